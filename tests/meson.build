@@ -1,0 +1,5 @@
+subdir('sim')
+subdir('engine')
+subdir('log')
+subdir('shim')
+subdir('unit')
