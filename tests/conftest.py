@@ -1,0 +1,7 @@
+import pytest
+from support import host
+
+
+@pytest.fixture(scope="session")
+def build():
+    return host.build_dir()
