@@ -1,0 +1,32 @@
+/* The clock that stamps ring entries. Its ticks become CLOCK_MONOTONIC ns on the way to the log. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+extern bool ticks_are_cycles __attribute__((visibility("hidden")));
+
+/* Chooses the clock, once however often it is called. Ticks read earlier mean nothing. Starts no
+ * thread and makes no file; ring_open() calls it too. Keeps errno. */
+void ticks_init(void);
+
+/* Good to about 0.1%: for budgets and calibration. The first call may spin for 100 us. */
+double ticks_per_ns(void);
+
+static inline int64_t clock_read_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static inline uint64_t ticks_now(void)
+{
+#ifdef __x86_64__
+	if (__builtin_expect(ticks_are_cycles, 1))
+		return __builtin_ia32_rdtsc();
+#endif
+	return clock_read_ns(CLOCK_MONOTONIC);
+}
