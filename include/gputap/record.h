@@ -113,6 +113,7 @@ enum call_flag {
 	FLAG_QUERY = 1 << 8,	 /* sync: a poll, which does not block */
 	FLAG_NOT_READY = 1 << 9, /* sync: a poll that found work unfinished */
 	FLAG_DISABLED = 1 << 10, /* node: switched off */
+	FLAG_TIMED = 1 << 11,	 /* a tracer timed it: serial is its start, value its ns */
 };
 
 /* Grids count blocks, on every API. */
