@@ -25,7 +25,9 @@
 
 /* Also the largest entry. */
 #define RING_BLOCK_BYTES 16384
+/* For the caller of ring_reserve() to keep to. */
 #define RING_MAX_FIELDS 64
+#define RING_MAX_POINTERS 1024
 #define RING_MAX_POINTERS 1024
 
 struct ring_entry {
@@ -34,7 +36,7 @@ struct ring_entry {
 	uint16_t pointer_count; /* may be lowered before the commit if there is no text */
 	uint16_t text_bytes;	/* with no NUL */
 	uint64_t begin_ticks;	/* from ticks_now(); 0 means "the same as end_ticks" */
-	uint64_t end_ticks;	/* 0 means "when the thread's previous entry ended" */
+	uint64_t end_ticks;	/* 0 means "when the record before it in the log ended" */
 	int64_t serial;
 	int64_t value;
 	uint64_t word[]; /* the fields, then the pointers, then the text */

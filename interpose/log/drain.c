@@ -1,0 +1,226 @@
+#include "log/drain.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "log/encoder.h"
+#include "log/merge.h"
+
+/* 64 ns: about what recording a call costs, so finer digits would be noise. */
+#define TIME_SHIFT 6
+/* Blocks come free only when their chunk is written, so a chunk may take this share of the ring. */
+#define RING_SHARE 4
+
+struct drain {
+	struct ring_file *file;
+	struct merge *merge;
+	struct encoder *encoder;
+	const char *log_path;
+	struct stat log_status;
+	drain_release_func *release;
+	void *release_data;
+	size_t held_bytes;    /* of the ring, by the entries taken in */
+	struct buffer chunk;  /* packed and not yet written */
+	uint32_t chunk_count; /* of its records */
+	bool ended;
+};
+
+struct drain *drain_new(struct ring_file *file, const char *log_path, drain_release_func *release,
+			void *data)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain)
+		return NULL;
+	drain->file = file;
+	drain->log_path = log_path;
+	drain->release = release;
+	drain->release_data = data;
+	drain->merge = merge_new(file);
+	drain->encoder = encoder_new(TIME_SHIFT);
+	if (drain->merge && drain->encoder && lstat(log_path, &drain->log_status) == 0)
+		return drain;
+	drain_free(drain);
+	return NULL;
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+	merge_free(drain->merge);
+	encoder_free(drain->encoder);
+	buffer_release(&drain->chunk);
+	free(drain);
+}
+
+int log_write_at(int fd, const void *data, size_t bytes, uint64_t offset)
+{
+	for (size_t done = 0; done < bytes;) {
+		ssize_t written =
+			pwrite(fd, (const char *)data + done, bytes - done, offset + done);
+
+		if (written > 0)
+			done += written;
+		else if (written == 0 || errno != EINTR)
+			return written ? errno : EIO;
+	}
+	return 0;
+}
+
+/* Whatever lies past the offset is a chunk that no checkpoint vouches for. */
+static int drain_write_chunk(struct drain *drain, int fd, uint64_t offset)
+{
+	struct stat status;
+	uint64_t end = offset + drain->chunk.size;
+
+	if (fstat(fd, &status) != 0)
+		return errno;
+	if (status.st_dev != drain->log_status.st_dev || status.st_ino != drain->log_status.st_ino)
+		return ESTALE;
+	if ((uint64_t)status.st_size > offset && ftruncate(fd, offset) != 0)
+		return errno;
+	atomic_store(&drain->file->announced_bytes, end);
+	return log_write_at(fd, drain->chunk.data, drain->chunk.size, offset);
+}
+
+static int drain_append(struct drain *drain, uint64_t offset)
+{
+	int fd = open(drain->log_path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno;
+
+	int failure = drain_write_chunk(drain, fd, offset);
+
+	/* A network file system reports a full disk here. */
+	if (close(fd) != 0 && !failure)
+		failure = errno;
+	return failure;
+}
+
+static void drain_checkpoint(struct drain *drain)
+{
+	struct ring_checkpoint *progress = merge_progress(drain->merge);
+	uint64_t next = atomic_load(&drain->file->checkpoint_count) + 1;
+
+	progress->log_bytes += drain->chunk.size;
+	progress->record_count += drain->chunk_count;
+	progress->closed = drain->ended;
+	drain->file->checkpoints[next % 2] = *progress;
+	atomic_store(&drain->file->checkpoint_count, next);
+}
+
+static uint32_t drain_block_limit(const struct drain *drain)
+{
+	return drain->release ? atomic_load(&drain->file->block_limit) : 0;
+}
+
+/* Only while nothing is held, when all that was read is in the log. */
+static void drain_release_blocks(struct drain *drain)
+{
+	const struct ring_position *positions = merge_progress(drain->merge)->positions;
+
+	for (uint32_t i = 0, limit = drain_block_limit(drain); i < limit; i++) {
+		struct ring_block_state *state = &drain->file->states[i];
+		uint64_t ticket = atomic_load(&state->ticket);
+
+		if (ticket && ticket == positions[i].ticket && atomic_load(&state->sealed) &&
+		    atomic_load(&state->used) == positions[i].offset) {
+			atomic_store(&state->ticket, 0);
+			drain->release(drain->release_data, i);
+		}
+	}
+}
+
+/* Short-lived threads leave blocks that are nearly empty, and idle ones keep theirs. */
+static bool drain_is_short_of_blocks(const struct drain *drain)
+{
+	uint32_t sealed = 0;
+	uint32_t open = 0;
+
+	for (uint32_t i = 0, limit = drain_block_limit(drain); i < limit; i++) {
+		const struct ring_block_state *state = &drain->file->states[i];
+
+		if (atomic_load(&state->ticket))
+			*(atomic_load(&state->sealed) ? &sealed : &open) += 1;
+	}
+	return sealed > (RING_BLOCKS - open) / RING_SHARE;
+}
+
+bool drain_is_holding(const struct drain *drain)
+{
+	return drain->chunk_count || encoder_record_count(drain->encoder);
+}
+
+static bool drain_pack(struct drain *drain)
+{
+	uint32_t count = encoder_record_count(drain->encoder);
+
+	buffer_clear(&drain->chunk);
+	encoder_pack(drain->encoder, merge_progress(drain->merge)->record_count, &drain->chunk);
+	drain->chunk_count = drain->chunk.failed ? 0 : count;
+	return !drain->chunk.failed;
+}
+
+int drain_flush(struct drain *drain)
+{
+	if (drain_is_holding(drain)) {
+		if (!drain->chunk_count && !drain_pack(drain))
+			return ENOMEM;
+
+		int failure = drain_append(drain, merge_progress(drain->merge)->log_bytes);
+
+		if (failure)
+			return failure;
+		drain_checkpoint(drain);
+		drain->chunk_count = 0;
+		drain->held_bytes = 0;
+	}
+	drain_release_blocks(drain);
+	return 0;
+}
+
+static int drain_add(struct drain *drain, const struct record *record)
+{
+	int failure = 0;
+
+	while (!failure && (drain->chunk_count || !encoder_add(drain->encoder, record)))
+		failure = drain_flush(drain);
+	return failure;
+}
+
+int drain_collect(struct drain *drain, uint64_t until_ticks)
+{
+	int failure = drain->chunk_count ? drain_flush(drain) : 0;
+	const struct record *record;
+
+	if (failure)
+		return failure;
+	merge_scan(drain->merge, until_ticks);
+	while (!failure && (record = merge_peek(drain->merge))) {
+		failure = drain_add(drain, record);
+		if (failure)
+			break;
+		drain->held_bytes += merge_advance(drain->merge);
+		if (drain->held_bytes > sizeof(drain->file->blocks) / RING_SHARE)
+			failure = drain_flush(drain);
+	}
+	if (!failure && (!drain_is_holding(drain) || drain_is_short_of_blocks(drain)))
+		failure = drain_flush(drain);
+	return failure;
+}
+
+int drain_end(struct drain *drain, int64_t now_ns)
+{
+	struct record end = {.type = RECORD_END, .begin_ns = now_ns, .end_ns = now_ns};
+	int failure = drain_add(drain, &end);
+
+	if (failure)
+		return failure;
+	drain->ended = true;
+	return drain_flush(drain);
+}

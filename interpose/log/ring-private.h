@@ -1,0 +1,22 @@
+/* What a process's recording threads and its writer share outside the mapping. */
+#pragma once
+
+#include <semaphore.h>
+
+#include "log/ring-file.h"
+
+#define RING_TAKEN_WORDS (RING_BLOCKS / 64)
+
+struct ring {
+	struct ring_file *file;
+	/* A bit a block: recording threads set them, and the writer clears them. */
+	_Atomic uint64_t taken[RING_TAKEN_WORDS];
+	atomic_bool write_failing;
+	atomic_bool closing;
+	sem_t wake;
+	pid_t pid;
+	pthread_t writer;
+	int failure; /* the errno of the last write, for whoever joins the writer */
+	char log_path[PATH_MAX];
+	char file_path[PATH_MAX];
+};

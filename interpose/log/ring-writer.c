@@ -1,0 +1,237 @@
+/* The writer thread, from ring_open() to ring_close(). It makes every call on a file, because it
+ * has all signals blocked (SIGXFSZ among them) and descriptors that the host cannot close. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "log/create.h"
+#include "log/drain.h"
+#include "log/failure.h"
+#include "log/ring-private.h"
+
+#define NS_PER_S INT64_C(1000000000)
+/* Each waking adds a point to the tick map. They come fast at first, while its rate is unsure. */
+#define FIRST_SLEEP_NS (NS_PER_S / 2000)
+#define LONGEST_SLEEP_NS (NS_PER_S / 10)
+#define CHUNK_AGE_NS (2 * NS_PER_S)
+/* A hung file system must not keep the host from exiting. */
+#define CLOSE_PATIENCE_S 20
+#define BLOCKS_AHEAD 96
+
+/* Older headers lack these, and older kernels refuse them harmlessly. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef CLOSE_RANGE_UNSHARE
+#define CLOSE_RANGE_UNSHARE 2
+#endif
+
+/* On the stack of ring_open(), which waits for `done`. */
+struct start {
+	struct ring *ring;
+	const struct ring_options *options;
+	char *error;
+	size_t error_size;
+	sem_t done;
+};
+
+static void ring_release_block(void *data, uint32_t index)
+{
+	struct ring *ring = data;
+
+	atomic_fetch_and(&ring->taken[index / 64], ~(UINT64_C(1) << index % 64));
+}
+
+static void ring_remove_file(struct ring *ring)
+{
+	if (ring->file_path[0])
+		unlink(ring->file_path);
+}
+
+static struct drain *writer_create_files(struct start *start)
+{
+	struct ring *ring = start->ring;
+	struct drain *drain = NULL;
+	struct ring_key key;
+
+	if (!log_create(start->options, ring->log_path, &key, start->error, start->error_size))
+		return NULL;
+	ring->file = ring_file_create(&key, ring->file_path);
+	if (ring->file)
+		drain = drain_new(ring->file, ring->log_path, ring_release_block, ring);
+	if (drain)
+		return drain;
+
+	failure_report(start->error, start->error_size, "cannot start %s: %s", ring->log_path,
+		       strerror(errno));
+	if (ring->file)
+		pthread_mutex_unlock(&ring->file->owner);
+	ring_forget(ring);
+	ring_remove_file(ring);
+	unlink(ring->log_path);
+	return NULL;
+}
+
+/* Takes the page faults of blocks that are about to be used for the first time. */
+static void writer_touch_ahead(struct ring_file *file, uint32_t *touched)
+{
+	uint32_t wanted = atomic_load(&file->block_limit) + BLOCKS_AHEAD;
+
+	if (wanted > RING_BLOCKS)
+		wanted = RING_BLOCKS;
+	if (wanted <= *touched)
+		return;
+	madvise(file->blocks[*touched], (size_t)(wanted - *touched) * RING_BLOCK_BYTES,
+		MADV_POPULATE_WRITE);
+	*touched = wanted;
+}
+
+static void writer_sleep(struct ring *ring, int64_t sleep_ns)
+{
+	int64_t until_ns = clock_read_ns(CLOCK_MONOTONIC) + sleep_ns;
+	struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
+
+	sem_clockwait(&ring->wake, CLOCK_MONOTONIC, &until);
+	while (sem_trywait(&ring->wake) == 0)
+		continue;
+}
+
+static int writer_collect(struct ring *ring, struct drain *drain, struct tick_point *now)
+{
+	*now = tick_point_take();
+	tick_map_add(&ring->file->ticks, *now);
+	return drain_collect(drain, now->ticks);
+}
+
+static void writer_run(struct ring *ring, struct drain *drain)
+{
+	int64_t sleep_ns = FIRST_SLEEP_NS;
+	struct tick_point now = tick_point_take();
+	uint64_t written_ns = now.ns;
+	uint32_t touched = 0;
+
+	while (!atomic_load(&ring->closing)) {
+		writer_touch_ahead(ring->file, &touched);
+
+		int failure = writer_collect(ring, drain, &now);
+
+		if (!failure && now.ns - written_ns >= CHUNK_AGE_NS)
+			failure = drain_flush(drain);
+		if (!drain_is_holding(drain))
+			written_ns = now.ns;
+		atomic_store(&ring->write_failing, failure != 0);
+		writer_sleep(ring, sleep_ns);
+		sleep_ns = 2 * sleep_ns < LONGEST_SLEEP_NS ? 2 * sleep_ns : LONGEST_SLEEP_NS;
+	}
+
+	ring->failure = writer_collect(ring, drain, &now);
+	if (!ring->failure)
+		ring->failure = drain_end(drain, now.ns);
+	/* Without its log, a ring is of no use to anyone. */
+	if (!ring->failure || ring->failure == ENOENT)
+		ring_remove_file(ring);
+}
+
+static void *writer_main(void *data)
+{
+	struct start *start = data;
+	struct ring *ring = start->ring;
+
+	pthread_setname_np(pthread_self(), "gputap-log");
+	/* An empty descriptor table of its own: in a shared one, the host could close a descriptor
+	 * and reuse its number between an open and a write. */
+	syscall(SYS_close_range, 0u, ~0u, CLOSE_RANGE_UNSHARE);
+
+	struct drain *drain = writer_create_files(start);
+
+	sem_post(&start->done);
+	if (!drain)
+		return NULL;
+	writer_run(ring, drain);
+	drain_free(drain);
+	pthread_mutex_unlock(&ring->file->owner);
+	return NULL;
+}
+
+static bool ring_start_writer(struct start *start)
+{
+	sigset_t all;
+	sigset_t saved;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+
+	int failure = pthread_create(&start->ring->writer, NULL, writer_main, start);
+
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	if (failure)
+		return failure_report(start->error, start->error_size,
+				      "cannot start a thread to write in %s: %s",
+				      start->options->directory, strerror(failure));
+	while (sem_wait(&start->done) != 0)
+		continue;
+	if (!start->ring->file)
+		pthread_join(start->ring->writer, NULL);
+	return start->ring->file != NULL;
+}
+
+struct ring *ring_open(const struct ring_options *options, char *error, size_t error_size)
+{
+	struct ring *ring = calloc(1, sizeof(*ring));
+	struct start start = {ring, options, error, error_size, {{0}}};
+	int cancel_state;
+
+	if (!ring) {
+		failure_report(error, error_size, "no memory for a log in %s", options->directory);
+		return NULL;
+	}
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	ticks_init();
+	ring->pid = getpid();
+	sem_init(&ring->wake, 0, 0);
+	sem_init(&start.done, 0, 0);
+	if (!ring_start_writer(&start)) {
+		free(ring);
+		ring = NULL;
+	}
+	sem_destroy(&start.done);
+	pthread_setcancelstate(cancel_state, NULL);
+	return ring;
+}
+
+const char *ring_log_path(const struct ring *ring)
+{
+	return ring->log_path;
+}
+
+bool ring_close(struct ring *ring, char *error, size_t error_size)
+{
+	struct timespec until;
+
+	if (!ring->file || ring->pid != getpid() || atomic_exchange(&ring->closing, true))
+		return true;
+	sem_post(&ring->wake);
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += CLOSE_PATIENCE_S;
+
+	int failure = pthread_timedjoin_np(ring->writer, NULL, &until);
+
+	if (!failure)
+		failure = ring->failure;
+	return !failure || failure_report(error, error_size, "cannot write %s: %s", ring->log_path,
+					  strerror(failure));
+}
+
+void ring_forget(struct ring *ring)
+{
+	if (ring->file)
+		ring_file_unmap(ring->file);
+	ring->file = NULL;
+}
