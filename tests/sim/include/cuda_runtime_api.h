@@ -20,6 +20,7 @@
 #define cudaStreamLegacy CU_STREAM_LEGACY
 #define cudaStreamPerThread CU_STREAM_PER_THREAD
 
+typedef CUlibrary cudaLibrary_t;
 typedef CUgraphExecUpdateResultInfo cudaGraphExecUpdateResultInfo;
 
 typedef struct cudaKernelNodeParams {
@@ -112,3 +113,6 @@ int cudaGraphGetEdges(CUgraph, CUgraphNode *, CUgraphNode *,
 		      SIM_SINCE_13(CUgraphEdgeData *, ) size_t *);
 int cudaGraphInstantiate(CUgraphExec *, CUgraph, unsigned long long);
 int cudaGraphExecUpdate(CUgraphExec, CUgraph, cudaGraphExecUpdateResultInfo *);
+int cudaLibraryLoadData(cudaLibrary_t *, const void *, int *, void **, unsigned, int *, void **, unsigned);
+int cudaLibraryGetKernel(cudaKernel_t *, cudaLibrary_t, const char *);
+int cudaLibraryUnload(cudaLibrary_t);
