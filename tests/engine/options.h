@@ -1,0 +1,56 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define HEAD_SIZE 64
+#define MAX_SLOTS 64
+#define MAX_THREADS 16
+
+/* Name, default, least, most, meaning. On the command line "_" is "-". */
+#define NUMBER_OPTIONS(X)                                                                          \
+	X(layers, 8, 1, 256, "transformer layers")                                                 \
+	X(hidden, 2048, HEAD_SIZE, 32768, "hidden size, a multiple of 64")                         \
+	X(ffn, 5632, 8, 131072, "width of the MLP")                                                \
+	X(kv_heads, 4, 1, 512, "key and value heads")                                              \
+	X(vocab, 16000, 8, 1000000, "vocabulary size")                                             \
+	X(prompt, 256, 1, 131072, "prompt tokens a sequence")                                      \
+	X(generate, 64, 1, 1000000, "generated tokens a sequence; iterations of other programs")   \
+	X(batch, 1, 1, 1024, "sequences a request")                                                \
+	X(requests, 1, 1, 100000, "requests, one after another")                                   \
+	X(pause_ms, 0, 0, 3600000, "idle time before each later request")                          \
+	X(chunk, 0, 0, 131072, "prompt tokens a sequence in one pass; 0 for all")                  \
+	X(offload, 0, 0, 256, "layers whose matrices are streamed from the host in every pass")    \
+	X(slots, 4, 2, MAX_SLOTS, "device buffers that streamed matrices take turns in")           \
+	X(fat_prefill_us, 0, 0, 10000000,                                                          \
+	  "length of a prefill-only kernel with 64 MiB of weights")                                \
+	X(busy_percent, 0, 0, 100, "delay launches so that kernels fill this share of the time")   \
+	X(step_delay_us, 0, 0, 10000000, "host work before each pass")                             \
+	X(bandwidth, 700, 1, 100000, "GB/s at which kernels read memory")                          \
+	X(tflops, 80, 1, 100000, "speed of kernels' arithmetic")                                   \
+	X(threads, 1, 1, MAX_THREADS, "threads, each with its own model on its own device")        \
+	X(kill_after, 0, 0, 1000000000, "raise SIGKILL after this many passes; 0 for never")
+
+#define SWITCH_OPTIONS(X)                                                                          \
+	X(graphs, "replay decode passes as a graph, captured again every 256 positions")           \
+	X(logits, "read back the logits and sample on the host")                                   \
+	X(run_ahead, "submit a pass before the last one's result is read, on a side stream")       \
+	X(same_stream, "stream matrices on the compute stream, not on one of their own")           \
+	X(tied, "use the embedding table as the output head")                                      \
+	X(arena, "keep all weights in one allocation")                                             \
+	X(scramble, "give the kernels meaningless names")                                          \
+	X(solver, "be no LLM: an iterative solver that reads back its residual")                   \
+	X(pipeline, "be no LLM: upload, process and download frames")
+
+struct options {
+#define X(name, ...) size_t name;
+	NUMBER_OPTIONS(X)
+#undef X
+#define X(name, ...) bool name;
+	SWITCH_OPTIONS(X)
+#undef X
+	const char *truth;
+};
+
+/* Exits with status 2 on bad usage. */
+struct options options_parse(int argc, char **argv);
