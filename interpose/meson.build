@@ -1,1 +1,52 @@
 subdir('log')
+
+oldest_glibc = {'x86_64': 'GLIBC_2.2.5', 'aarch64': 'GLIBC_2.17'}[host_machine.cpu_family()]
+shim_exports = configure_file(
+  input: 'exports.map.in',
+  output: 'exports.map',
+  configuration: {'OLDEST_GLIBC': oldest_glibc},
+)
+
+shim = shared_library(
+  'gputap',
+  'cuda/driver-hooks.c',
+  'cuda/runtime-hooks.c',
+  'cuda/vendor.c',
+  'hip/hooks.c',
+  'hip/vendor.c',
+  'hook/describe.c',
+  'hook/dlsym-stub.S',
+  'hook/hook.c',
+  'hook/loader.c',
+  'hook/object.c',
+  'recorder/budget.c',
+  'recorder/call.c',
+  'recorder/collector.c',
+  'recorder/context.c',
+  'recorder/event.c',
+  'recorder/gauge.c',
+  'recorder/graph-order.c',
+  'recorder/graph.c',
+  'recorder/kernel.c',
+  'recorder/launch.c',
+  'recorder/lifetime.c',
+  'recorder/marks.c',
+  'recorder/memory.c',
+  'recorder/pool.c',
+  'recorder/run-id.c',
+  'recorder/sampler.c',
+  'recorder/session.c',
+  'recorder/stream.c',
+  'recorder/submit.c',
+  'recorder/table.c',
+  'recorder/thread.c',
+  'recorder/timer.c',
+  'recorder/work.c',
+  dependencies: [log_dep, cc.find_library('dl', required: false)],
+  c_args: '-Wno-missing-field-initializers',
+  gnu_symbol_visibility: 'hidden',
+  # Bound at load, so that no hook enters the dynamic linker; never unloaded under its threads.
+  link_args: ['-Wl,--version-script=@0@'.format(meson.current_build_dir() / 'exports.map'), '-Wl,-z,now,-z,nodelete'],
+  link_depends: shim_exports,
+  install: true,
+)

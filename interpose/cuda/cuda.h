@@ -1,0 +1,22 @@
+/* The CUDA adapter. */
+#pragma once
+
+#include "hook/describe.h"
+#include "recorder/vendor.h"
+
+extern const struct vendor_api cuda_vendor;
+
+/* 0 if the driver will not say. */
+int cuda_driver_version(void);
+void *cuda_context_of_green(void *green);
+
+struct op_copy cuda_copy_of_3d(const struct cuda_copy_3d *copy);
+struct op_launch cuda_launch_of_node(const struct cuda_kernel_node *node);
+struct op_launch cuda_launch_of_node_v2(const struct cuda_kernel_node *node);
+
+/* The result points to `change`. */
+struct op_graph cuda_change_of_node(void *executable, void *node, const struct cuda_node *work,
+				    struct op *change);
+
+/* What the runtime knows of a host stub: its name, and the driver's handle. Either may be NULL. */
+const char *cuda_symbol_describe(const void *symbol, void **function);

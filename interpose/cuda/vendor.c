@@ -1,0 +1,328 @@
+#include <stdlib.h>
+
+#include "cuda/cuda.h"
+#include "hook/library.h"
+
+/* clang-format off */
+#define FUNCTIONS(f)                                                                               \
+	f(version, cuDriverGetVersion, int *)                                                      \
+	f(context_push, cuCtxPushCurrent_v2, void *)                                               \
+	f(context_pop, cuCtxPopCurrent_v2, void **)                                                \
+	f(context_device, cuCtxGetDevice, int *)                                                   \
+	f(context_of_green, cuCtxFromGreenCtx, void **, void *)                                    \
+	f(primary_state, cuDevicePrimaryCtxGetState, int, unsigned *, int *)                       \
+	f(device_name, cuDeviceGetName, char *, int, int)                                          \
+	f(device_bytes, cuDeviceTotalMem_v2, size_t *, int)                                        \
+	f(device_attribute, cuDeviceGetAttribute, int *, int, int)                                 \
+	f(pointer_attributes, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)          \
+	f(address_range, cuMemGetAddressRange_v2, uint64_t *, size_t *, uint64_t)                  \
+	f(stream_context, cuStreamGetCtx, void *, void **)                                         \
+	f(stream_flags, cuStreamGetFlags, void *, unsigned *)                                      \
+	f(stream_capture, cuStreamIsCapturing, void *, int *)                                      \
+	f(stream_create, cuStreamCreate, void **, unsigned)                                        \
+	f(capture_mode, cuThreadExchangeStreamCaptureMode, int *)                                  \
+	f(event_create, cuEventCreate, void **, unsigned)                                          \
+	f(event_record, cuEventRecord, void *, void *)                                             \
+	f(event_query, cuEventQuery, void *)                                                       \
+	f(event_elapsed, cuEventElapsedTime, float *, void *, void *)                              \
+	f(event_elapsed_v2, cuEventElapsedTime_v2, float *, void *, void *)                        \
+	f(function_name, cuFuncGetName, const char **, const void *)                               \
+	f(function_parameter, cuFuncGetParamInfo, const void *, size_t, size_t *, size_t *)        \
+	f(kernel_name, cuKernelGetName, const char **, const void *)                               \
+	f(kernel_parameter, cuKernelGetParamInfo, const void *, size_t, size_t *, size_t *)        \
+	f(graph_nodes, cuGraphGetNodes, void *, void **, size_t *)                                 \
+	f(graph_edges, cuGraphGetEdges, void *, void **, void **, size_t *)                        \
+	f(graph_edges_v2, cuGraphGetEdges_v2, void *, void **, void **, void *, size_t *)          \
+	f(node_type, cuGraphNodeGetType, void *, int *)                                            \
+	f(node_kernel, cuGraphKernelNodeGetParams, void *, struct cuda_kernel_node *)              \
+	f(node_kernel_v2, cuGraphKernelNodeGetParams_v2, void *, struct cuda_kernel_node *)        \
+	f(node_copy, cuGraphMemcpyNodeGetParams, void *, struct cuda_copy_3d *)                    \
+	f(node_memset, cuGraphMemsetNodeGetParams, void *, struct memset_node *)                   \
+	f(node_child, cuGraphChildGraphNodeGetGraph, void *, void **)                              \
+	f(context_current, cuCtxGetCurrent, void **)
+/* clang-format on */
+
+static struct {
+	FUNCTIONS(LIBRARY_MEMBER)
+	bool loaded;
+} library;
+
+static void load(const void *function)
+{
+	if (shared_load(library.loaded) || !library_function(function, "cuCtxGetCurrent"))
+		return;
+	FUNCTIONS(LIBRARY_LOAD)
+	shared_store(library.loaded, true);
+}
+
+int cuda_driver_version(void)
+{
+	int version = 0;
+
+	return ASK(version, &version) == 0 ? version : 0;
+}
+
+void *cuda_context_of_green(void *green)
+{
+	void *context = NULL;
+
+	return ASK(context_of_green, &context, green) == 0 ? context : NULL;
+}
+
+static void *current_context(void)
+{
+	void *context = NULL;
+
+	return ASK(context_current, &context) == 0 ? context : NULL;
+}
+
+static int context_enter(void *context, void **pushed)
+{
+	*pushed = context == current_context() ? NULL : context;
+	return *pushed ? ASK(context_push, context) : 0;
+}
+
+static void context_leave(void *pushed)
+{
+	if (pushed)
+		ASK(context_pop, &pushed);
+}
+
+static int context_device(int *ordinal)
+{
+	return ASK(context_device, ordinal);
+}
+
+/* In doubt it is not: forgetting events is safe, and using dead ones is not. */
+static bool primary_is_active(int ordinal)
+{
+	unsigned flags;
+	int active = 0;
+
+	return ASK(primary_state, ordinal, &flags, &active) == 0 && active;
+}
+
+static int device_attribute(int ordinal, int attribute)
+{
+	int value = 0;
+
+	return ASK(device_attribute, &value, attribute, ordinal) == 0 ? value : 0;
+}
+
+static void device_describe(int ordinal, struct device_facts *facts)
+{
+	ASK(device_name, facts->name, sizeof(facts->name) - 1, ordinal);
+	ASK(device_bytes, &facts->memory_bytes, ordinal);
+	facts->memory_clock_khz = device_attribute(ordinal, CUDA_ATTRIBUTE_MEMORY_CLOCK);
+	facts->memory_bus_bits = device_attribute(ordinal, CUDA_ATTRIBUTE_MEMORY_BUS);
+	facts->processors = device_attribute(ordinal, CUDA_ATTRIBUTE_PROCESSORS);
+	facts->pci_address = (uint64_t)device_attribute(ordinal, CUDA_ATTRIBUTE_PCI_DOMAIN) << 16 |
+			     device_attribute(ordinal, CUDA_ATTRIBUTE_PCI_BUS) << 8 |
+			     device_attribute(ordinal, CUDA_ATTRIBUTE_PCI_DEVICE) << 3;
+	facts->driver_version = cuda_driver_version();
+}
+
+/* A module's variables are in no allocation. */
+static bool is_device_address(uint64_t address)
+{
+	int attribute = CUDA_POINTER_MEMORY_TYPE;
+	unsigned type = 0;
+
+	return ASK(pointer_attributes, 1, &attribute, (void *[]){&type}, address) == 0 &&
+	       type == MEMORY_TYPE_DEVICE;
+}
+
+static uint64_t allocation_bytes(uint64_t address)
+{
+	uint64_t base;
+	size_t bytes;
+
+	return ASK(address_range, &base, &bytes, address) == 0 ? base + bytes - address : 0;
+}
+
+static void stream_describe(void *stream, void **context, bool *non_blocking)
+{
+	void *owner;
+	unsigned flags;
+
+	if (ASK(stream_context, stream, &owner) == 0)
+		*context = owner;
+	if (ASK(stream_flags, stream, &flags) == 0)
+		*non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
+}
+
+static int stream_capture_status(void *stream, int *status)
+{
+	return ASK(stream_capture, stream, status);
+}
+
+static int stream_create(void **stream)
+{
+	return ASK(stream_create, stream, STREAM_FLAG_NON_BLOCKING);
+}
+
+static void capture_relax(void)
+{
+	ASK(capture_mode, &(int){CAPTURE_MODE_RELAXED});
+}
+
+static int event_create(void **event)
+{
+	return ASK(event_create, event, 0);
+}
+
+static int event_record(void *event, void *stream)
+{
+	return ASK(event_record, event, stream);
+}
+
+static int event_query(void *event)
+{
+	return ASK(event_query, event);
+}
+
+static int event_elapsed(float *ms, void *start, void *end)
+{
+	return library.event_elapsed_v2 ? library.event_elapsed_v2(ms, start, end)
+					: ASK(event_elapsed, ms, start, end);
+}
+
+/* A launch takes a CUfunction or a CUkernel, and only the queries tell which it was given. */
+static struct kernel_facts kernel_describe(const struct op_launch *launch, void *stream)
+{
+	void *function = (void *)launch->function;
+	const char *stub_name =
+		launch->by_symbol ? cuda_symbol_describe(function, &function) : NULL;
+	const char *name = NULL;
+
+	(void)stream;
+	if (function && ASK(function_name, &name, function) == 0)
+		return (struct kernel_facts){name, function, library.function_parameter, false};
+	if (function && ASK(kernel_name, &name, function) == 0)
+		return (struct kernel_facts){name, function, library.kernel_parameter, false};
+	return (struct kernel_facts){.name = stub_name};
+}
+
+static int graph_nodes(void *graph, void **nodes, size_t *count)
+{
+	return ASK(graph_nodes, graph, nodes, count);
+}
+
+/* Edges with data, such as those of overlapping launches, are refused unless it is fetched too. */
+static int graph_edges(void *graph, void **from, void **to, size_t *count)
+{
+	if (!library.graph_edges_v2)
+		return ASK(graph_edges, graph, from, to, count);
+
+	void *data = from ? calloc(*count, CUDA_EDGE_DATA_BYTES) : NULL;
+	int status = library.graph_edges_v2(graph, from, to, data, count);
+
+	free(data);
+	return status;
+}
+
+static struct copy_end end_of_3d(const struct cuda_end_3d *end)
+{
+	return copy_end_make(end->type, end->host, end->device,
+			     end->x_bytes + (end->y + end->z * end->height) * end->pitch);
+}
+
+struct op_copy cuda_copy_of_3d(const struct cuda_copy_3d *copy)
+{
+	if (!copy)
+		return (struct op_copy){0};
+	return copy_between(end_of_3d(&copy->to), end_of_3d(&copy->from),
+			    copy->extent.x * copy->extent.y * copy->extent.z);
+}
+
+struct op_launch cuda_launch_of_node(const struct cuda_kernel_node *node)
+{
+	if (!node)
+		return (struct op_launch){0};
+	return (struct op_launch){node->function, node->arguments,    node->extra, node->grid,
+				  node->block,	  node->shared_bytes, false};
+}
+
+struct op_launch cuda_launch_of_node_v2(const struct cuda_kernel_node *node)
+{
+	struct op_launch launch = cuda_launch_of_node(node);
+
+	if (node && !node->function)
+		launch.function = node->kernel;
+	return launch;
+}
+
+static void op_of_node(const struct cuda_node *node, struct op *op)
+{
+	op->kind = op_kind_of_node(node->type);
+	if (node->type == NODE_TYPE_KERNEL)
+		op->launch = cuda_launch_of_node_v2(&node->kernel);
+	else if (node->type == NODE_TYPE_MEMCPY)
+		op->copy = cuda_copy_of_3d(&node->memcpy.copy);
+	else if (node->type == NODE_TYPE_MEMSET)
+		op->memory = memset_of_node(&node->memset);
+	else if (node->type == NODE_TYPE_GRAPH)
+		op->graph.source = node->graph;
+}
+
+struct op_graph cuda_change_of_node(void *executable, void *node, const struct cuda_node *work,
+				    struct op *change)
+{
+	if (work)
+		op_of_node(work, change);
+	return change_of_node(executable, node, change);
+}
+
+static int node_fetch(void *handle, struct cuda_node *node)
+{
+	switch (node->type) {
+	case NODE_TYPE_KERNEL:
+		return library.node_kernel_v2 ? library.node_kernel_v2(handle, &node->kernel)
+					      : ASK(node_kernel, handle, &node->kernel);
+	case NODE_TYPE_MEMCPY:
+		return ASK(node_copy, handle, &node->memcpy.copy);
+	case NODE_TYPE_MEMSET:
+		return ASK(node_memset, handle, &node->memset);
+	case NODE_TYPE_GRAPH:
+		return ASK(node_child, handle, &node->graph);
+	default:
+		/* Conditional nodes, and whatever is newer. */
+		return node->type <= NODE_TYPE_BATCH_MEM_OP ? 0 : STATUS_NOT_SUPPORTED;
+	}
+}
+
+static bool node_read(void *handle, struct op *op)
+{
+	struct cuda_node node = {.memcpy = {{0}}};
+
+	if (ASK(node_type, handle, &node.type) != 0 || node_fetch(handle, &node) != 0)
+		return false;
+	op_of_node(&node, op);
+	return true;
+}
+
+const struct vendor_api cuda_vendor = {
+	.id = VENDOR_CUDA,
+	.extra_end = CUDA_EXTRA_END,
+	.load = load,
+	.context_current = current_context,
+	.context_enter = context_enter,
+	.context_leave = context_leave,
+	.context_device = context_device,
+	.primary_is_active = primary_is_active,
+	.device_describe = device_describe,
+	.is_device_address = is_device_address,
+	.allocation_bytes = allocation_bytes,
+	.stream_describe = stream_describe,
+	.stream_capture_status = stream_capture_status,
+	.stream_create = stream_create,
+	.capture_relax = capture_relax,
+	.event_create = event_create,
+	.event_record = event_record,
+	.event_query = event_query,
+	.event_elapsed = event_elapsed,
+	.kernel_describe = kernel_describe,
+	.graph_nodes = graph_nodes,
+	.graph_edges = graph_edges,
+	.node_read = node_read,
+};

@@ -1,0 +1,86 @@
+/* Turns the rows of the tables in include/gputap/ into hooks. */
+#pragma once
+
+#include "gputap/parameters.h"
+#include "hook/hook.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define CALL_REAL(...) ((int (*)(PARAMETERS(__VA_ARGS__)))real)(ARGUMENTS(__VA_ARGS__))
+#define OP_OF(its_kind, is_per_thread, description)                                                \
+	((struct op){.kind = its_kind, .per_thread = is_per_thread, UNWRAP description})
+
+/* The call is recorded here, and the hooks beneath it pass calls through. */
+#define BODY_RECORD(symbol, api, is_per_thread, its_kind, description, ...)                        \
+	struct call call;                                                                          \
+                                                                                                   \
+	if (!call_enter(&call, api.vendor, &hook_##symbol.name, its_kind))                         \
+		return CALL_REAL(__VA_ARGS__);                                                     \
+                                                                                                   \
+	const struct op *op = &OP_OF(its_kind, is_per_thread, description);                        \
+                                                                                                   \
+	if (its_kind == OP_LAUNCH && !op->batched) {                                               \
+		call_before_launch(&call, op);                                                     \
+		return call_after_launch(&call, CALL_REAL(__VA_ARGS__));                           \
+	}                                                                                          \
+	call_before(&call, op);                                                                    \
+	return call_after(&call, CALL_REAL(__VA_ARGS__));
+
+/* The call is named and timed here, and recorded by the hooks beneath it if there are any. */
+#define BODY_OUTER(symbol, api, is_per_thread, its_kind, description, ...)                         \
+	struct thread *thread = outer_enter(&hook_##symbol.name, its_kind);                        \
+                                                                                                   \
+	if (!thread)                                                                               \
+		return CALL_REAL(__VA_ARGS__);                                                     \
+                                                                                                   \
+	int status = CALL_REAL(__VA_ARGS__);                                                       \
+                                                                                                   \
+	if (unlikely(!thread->counted))                                                            \
+		outer_unseen(thread, api.vendor, &OP_OF(its_kind, is_per_thread, description),     \
+			     status);                                                              \
+	outer_leave(thread);                                                                       \
+	return status;
+
+/* The call is not recorded; `description` is evaluated if it succeeds, and may use `real`. */
+#define BODY_WATCH(symbol, api, is_per_thread, its_kind, description, ...)                         \
+	const bool per_thread = is_per_thread;                                                     \
+	int status = CALL_REAL(__VA_ARGS__);                                                       \
+                                                                                                   \
+	(void)per_thread;                                                                          \
+	if (status == 0)                                                                           \
+		description;                                                                       \
+	return status;
+
+#define HOOK_DEFINE(body, the_api, symbol, its_query, its_version, is_per_thread, its_kind,        \
+		    description, ...)                                                              \
+	static struct hook hook_##symbol;                                                          \
+                                                                                                   \
+	static ALWAYS_INLINE int run_##symbol(                                                     \
+		PARAMETERS((void *, real)__VA_OPT__(, ) __VA_ARGS__)){                             \
+		body(symbol, the_api, is_per_thread, its_kind, description, __VA_ARGS__)}          \
+                                                                                                   \
+	EXPORT int symbol(PARAMETERS(__VA_ARGS__));                                                \
+	int symbol(PARAMETERS(__VA_ARGS__))                                                        \
+	{                                                                                          \
+		void *real = hook_next(&hook_##symbol, __builtin_return_address(0));               \
+                                                                                                   \
+		if (unlikely(!real))                                                               \
+			return the_api.absent_status;                                              \
+		return run_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, ) __VA_ARGS__));          \
+	}                                                                                          \
+                                                                                                   \
+	static int stand_in_##symbol(PARAMETERS(__VA_ARGS__))                                      \
+	{                                                                                          \
+		void *real = shared_load(hook_##symbol.looked_up);                                 \
+                                                                                                   \
+		return run_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, ) __VA_ARGS__));          \
+	}                                                                                          \
+                                                                                                   \
+	static struct hook hook_##symbol = {.name.text = #symbol,                                  \
+					    .api = &the_api,                                       \
+					    .stand_in = (void *)stand_in_##symbol,                 \
+					    .query = its_query,                                    \
+					    .version = its_version,                                \
+					    .per_thread = is_per_thread};                          \
+	static struct hook *const listed_##symbol __attribute__((used, section("gputap_hooks"))) = \
+		&hook_##symbol;

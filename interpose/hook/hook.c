@@ -1,0 +1,147 @@
+#include "hook/hook.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Generated code is in no object, and is bound a page at a time. */
+#define PAGE_BYTES 4096
+
+/* Forwarding a call to the wrong copy of a library would lose the caller its registered kernels and
+ * its last error. Another preload still comes first. */
+static void *function_for_caller(const struct hook *hook, void *next, const struct object *caller)
+{
+	const char *landmark = hook->api->landmark;
+	struct object first;
+	struct object provider;
+
+	if (!object_at(next, &first) || !object_function(&first, landmark) ||
+	    !object_provider(caller, landmark, &provider))
+		return next;
+
+	void *function = object_function(&provider, hook->name.text);
+
+	return function ? function : next;
+}
+
+static struct binding binding_make(const struct hook *hook, void *next, const void *caller)
+{
+	struct object object;
+
+	if (!hook->api->landmark)
+		return (struct binding){0, UINTPTR_MAX, next, NULL};
+	if (!object_at(caller, &object))
+		return (struct binding){(uintptr_t)caller & -PAGE_BYTES, PAGE_BYTES, next, NULL};
+	return (struct binding){object.start, object.bytes,
+				function_for_caller(hook, next, &object), NULL};
+}
+
+static void hook_adopt(const struct hook *hook, const void *function)
+{
+	object_keep(function);
+	if (!hook->api->landmark)
+		hook->api->vendor->load(function);
+}
+
+void *hook_bind(struct hook *hook, const void *caller)
+{
+	int kept_errno = errno;
+	void *function = objects_function_next(hook->name.text);
+	struct binding *binding = function ? malloc(sizeof(*binding)) : NULL;
+
+	if (binding) {
+		*binding = binding_make(hook, function, caller);
+		function = binding->function;
+		hook_adopt(hook, function);
+		binding->next = shared_load(hook->bindings);
+		while (!__atomic_compare_exchange_n(&hook->bindings, &binding->next, binding, false,
+						    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+			;
+	}
+	errno = kept_errno;
+	return function;
+}
+
+void hooks_unbind_unloaded(void)
+{
+	struct object object;
+
+	HOOKS_FOR_EACH(at)
+	for (struct binding *binding = shared_load((*at)->bindings); binding;
+	     binding = binding->next)
+		if ((*at)->api->landmark && shared_load(binding->caller_bytes) > PAGE_BYTES &&
+		    !object_at((const void *)binding->caller_start, &object))
+			shared_store(binding->caller_bytes, 0);
+}
+
+struct hook *hook_named(const char *symbol)
+{
+	HOOKS_FOR_EACH(at)
+	if (strcmp((*at)->name.text, symbol) == 0)
+		return *at;
+	return NULL;
+}
+
+static bool hook_outranks(const struct hook *hook, const struct hook *other)
+{
+	if (hook->per_thread != other->per_thread)
+		return hook->per_thread;
+	return hook->version > other->version;
+}
+
+struct hook *hook_for_query(const struct api *api, const char *query, int version, bool per_thread)
+{
+	struct hook *best = NULL;
+
+	HOOKS_FOR_EACH(at)
+	{
+		struct hook *hook = *at;
+
+		if (hook->api == api && hook->version <= version &&
+		    (per_thread || !hook->per_thread) && strcmp(hook->query, query) == 0 &&
+		    (!best || hook_outranks(hook, best)))
+			best = hook;
+	}
+	return best;
+}
+
+static void *hook_stand_in(struct hook *hook, void *function)
+{
+	void *earlier = NULL;
+	struct object object;
+
+	if (address_is_own(function))
+		return function;
+	hook_adopt(hook, function);
+	if (__atomic_compare_exchange_n(&hook->looked_up, &earlier, function, false,
+					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		return hook->stand_in;
+	/* A library may have two addresses for a function, but two libraries are not the same. */
+	if (earlier == function || (object_at(earlier, &object) && object_holds(&object, function)))
+		return hook->stand_in;
+	/* The driver still sees what a second runtime does. */
+	if (!hook->api->landmark)
+		session_note_unhooked(hook->name.text);
+	return function;
+}
+
+void *hook_wrap(struct hook *hook, void *function)
+{
+	int kept_errno = errno;
+
+	function = hook_stand_in(hook, function);
+	errno = kept_errno;
+	return function;
+}
+
+void *library_function(const void *neighbour, const char *name)
+{
+	struct object object;
+	void *function = object_at(neighbour, &object) ? object_function(&object, name) : NULL;
+
+	if (!function)
+		function = objects_function_next(name);
+	if (function)
+		object_keep(function);
+	return function;
+}

@@ -1,0 +1,92 @@
+/* The overrides of dlsym() and dlclose(). */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "hook/define.h"
+
+#if defined(__x86_64__)
+#define OLDEST_GLIBC "GLIBC_2.2.5"
+#elif defined(__aarch64__)
+#define OLDEST_GLIBC "GLIBC_2.17"
+#else
+#error "gputap runs on x86-64 and aarch64"
+#endif
+
+/* Sanitizers call dlsym() before they are ready to run instrumented code. */
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+/* Called by dlsym-stub.S, which jumps to the result. */
+dlsym_function *dlsym_choose(void *handle, const char *name);
+
+/* The second lookup finds another preload's override, which the first passes over. */
+static UNINSTRUMENTED dlsym_function *dlsym_next(void)
+{
+	static dlsym_function *next;
+	dlsym_function *found = shared_load(next);
+
+	if (likely(found))
+		return found;
+	found = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
+	found = (dlsym_function *)found(RTLD_NEXT, "dlsym");
+	shared_store(next, found);
+	return found;
+}
+
+/* Fails, and sets dlerror(), as the lookup would have without gputap's exports. */
+static void *dlsym_absent(void *handle, const char *name)
+{
+	/* Kept from being a tail call, for which RTLD_NEXT would start at the program. */
+	void *volatile found = dlsym_next()(RTLD_NEXT, name);
+
+	(void)handle;
+	return found;
+}
+
+static void *dlsym_wrapping(void *handle, const char *name)
+{
+	void *function = dlsym_next()(handle, name);
+
+	if (function && address_is_own(function) && !objects_export(name))
+		return dlsym_absent(handle, name);
+	return function ? hook_wrap(hook_named(name), function) : NULL;
+}
+
+static UNINSTRUMENTED bool starts_with(const char *name, const char *prefix)
+{
+	while (*prefix && *name == *prefix) {
+		name++;
+		prefix++;
+	}
+	return !*prefix;
+}
+
+UNINSTRUMENTED dlsym_function *dlsym_choose(void *handle, const char *name)
+{
+	bool may_be_hooked = name && (starts_with(name, "cu") || starts_with(name, "hip") ||
+				      starts_with(name, "__cuda") || starts_with(name, "_Z24hip"));
+
+	if (likely(!may_be_hooked || !hook_named(name)))
+		return dlsym_next();
+	if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+		return dlsym_wrapping;
+	/* These depend on who calls, and they find gputap's exports as the linker would. */
+	return objects_export(name) ? dlsym_next() : dlsym_absent;
+}
+
+/* The wrappers and the collector hold addresses in the GPU's libraries, so those stay loaded. */
+EXPORT int dlclose(void *handle)
+{
+	int kept_errno = errno;
+	int (*next)(void *) = (int (*)(void *))objects_function_next("dlclose");
+
+	objects_pin();
+	errno = kept_errno;
+
+	int status = next(handle);
+
+	hooks_unbind_unloaded();
+	kernels_doubt();
+	return status;
+}

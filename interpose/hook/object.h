@@ -1,0 +1,43 @@
+/* The loaded ELF objects, read without dlsym(): that would clear the error which the program may
+ * be about to fetch with dlerror(), and it does not see libraries opened with RTLD_LOCAL. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Valid while the object stays loaded. */
+struct object {
+	const char *path;
+	uintptr_t bias;
+	uintptr_t start;
+	uintptr_t bytes;
+	const ElfW(Dyn) * dynamic;
+};
+
+static inline bool object_holds(const struct object *object, const void *address)
+{
+	return (uintptr_t)address - object->start < object->bytes;
+}
+
+bool object_at(const void *address, struct object *object);
+bool address_is_own(const void *address);
+
+/* The function that the object exports under that name, or NULL. */
+void *object_function(const struct object *object, const char *name);
+
+/* The first export of that name in the objects that were loaded after gputap, or NULL. */
+void *objects_function_next(const char *name);
+
+/* Whether any object but gputap exports it. */
+bool objects_export(const char *name);
+
+/* Of the objects that export `landmark`, the one that `caller` uses: the one to which the loader
+ * has bound any of its imports, else the one that it names as needed. */
+bool object_provider(const struct object *caller, const char *landmark, struct object *provider);
+
+/* Notes that gputap has kept an address, so that its object must outlive dlclose(). */
+void object_keep(const void *address);
+
+/* Makes the kept objects permanent. Changes what dlerror() returns. */
+void objects_pin(void);

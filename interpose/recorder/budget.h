@@ -1,0 +1,36 @@
+/* Rations marks. Credit comes with the passing of time, and each mark is paid for at its measured
+ * cost. When credit is short, marking goes on and off in whole stretches. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BUDGET_DEFAULT_SHARE 0.002
+
+/* In the order in which they give way, last first. */
+enum mark_purpose {
+	MARK_RESULT, /* between kernels and a read-back */
+	MARK_EDGE,   /* any other change in the kind of work */
+	MARK_SAMPLE, /* a pair around one operation */
+	MARK_FREE,   /* paid for already */
+};
+
+void budget_start(void);
+
+/* Pays for a mark, or for both of a sample's, if that is allowed now. */
+bool budget_spend(enum mark_purpose purpose, uint64_t now_ticks);
+
+/* Stretches end at read-backs. */
+void budget_note_read_back(void);
+
+void budget_set_host_cost(uint32_t ns);
+void budget_set_device_cost(uint32_t ns);
+
+/* Uniform in [0, 1). `state` is not 0. */
+static inline double random_next(uint64_t *state)
+{
+	*state ^= *state << 13;
+	*state ^= *state >> 7;
+	*state ^= *state << 17;
+	return (double)(*state >> 11) / (double)(UINT64_C(1) << 53);
+}

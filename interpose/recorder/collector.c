@@ -1,0 +1,175 @@
+#include "recorder/collector.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "recorder/session.h"
+
+/* The first passes come sooner, so that a short run learns what its marks cost. */
+#define FIRST_PERIOD_NS 1000000
+#define PERIOD_NS 50000000
+#define RETRY_NS 5000000
+#define EXIT_WAIT_S 1
+
+struct collector collector;
+
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static int waiting_at_gate;
+static bool started;
+
+void collector_pause(void)
+{
+	shared_add(waiting_at_gate, 1);
+	pthread_mutex_lock(&gate);
+	shared_add(waiting_at_gate, -1);
+}
+
+void collector_resume(void)
+{
+	pthread_mutex_unlock(&gate);
+}
+
+void collector_capture_opening(void)
+{
+	collector_pause();
+	shared_add(collector.open_captures, 1);
+	collector_resume();
+}
+
+void collector_capture_closed(void)
+{
+	shared_add(collector.open_captures, -1);
+}
+
+static bool may_collect(const struct context *context)
+{
+	return shared_load(context->live) && shared_load(context->pool.used) &&
+	       !shared_load(collector.open_captures) && !shared_load(collector.finished);
+}
+
+void collector_drain(struct thread *thread, struct context *context)
+{
+	static const int never;
+
+	if (may_collect(context))
+		timer_collect(thread, context, &never);
+}
+
+/* Returns how long to sleep. */
+static long collector_pass(struct thread *thread, long *period_ns)
+{
+	bool in_use = false;
+
+	pthread_mutex_lock(&gate);
+	for (struct context *context = contexts_first(); context; context = context->next) {
+		in_use |= shared_load(context->pool.used);
+		if (!may_collect(context))
+			continue;
+		context->vendor->capture_relax();
+		timer_collect(thread, context, &waiting_at_gate);
+	}
+
+	bool put_off = shared_load(collector.open_captures) || shared_load(waiting_at_gate);
+
+	pthread_mutex_unlock(&gate);
+	if (!in_use || put_off)
+		return in_use ? RETRY_NS : 2 * RETRY_NS;
+	*period_ns = 2 * *period_ns < PERIOD_NS ? 2 * *period_ns : PERIOD_NS;
+	return *period_ns;
+}
+
+static void *collector_run(void *unused)
+{
+	struct thread *thread = thread_get();
+	long period_ns = FIRST_PERIOD_NS;
+	struct timespec nap = {.tv_nsec = FIRST_PERIOD_NS};
+
+	(void)unused;
+	if (!thread)
+		return NULL;
+	pthread_setname_np(pthread_self(), "gputap-marks");
+	thread->depth = DEPTH_DRIVER;
+	while (!shared_load(collector.finished)) {
+		nanosleep(&nap, NULL);
+		nap.tv_nsec = collector_pass(thread, &period_ns);
+	}
+	return NULL;
+}
+
+void collector_start(void)
+{
+	sigset_t all;
+	sigset_t kept;
+	pthread_t id;
+
+	if (!session.marking || shared_swap(started, true))
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &kept);
+	if (pthread_create(&id, NULL, collector_run, NULL) == 0) {
+		pthread_detach(id);
+	} else {
+		session_complain("cannot start a thread to read marks; there are no device times");
+		shared_store(session.marking, false);
+	}
+	pthread_sigmask(SIG_SETMASK, &kept, NULL);
+}
+
+/* Exit may come from a signal handler or a callback, with the gate held: it must not hang. */
+static bool gate_enter_at_exit(void)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += EXIT_WAIT_S;
+	return pthread_mutex_timedlock(&gate, &deadline) == 0;
+}
+
+static void collector_finish(void)
+{
+	struct thread *thread = shared_load(started) ? thread_get() : NULL;
+	int kept_errno = errno;
+
+	if (!thread)
+		return;
+
+	bool entered = gate_enter_at_exit();
+
+	if (entered && thread->depth == DEPTH_PROGRAM) {
+		thread->depth = DEPTH_DRIVER;
+		for (struct context *context = contexts_first(); context; context = context->next)
+			collector_drain(thread, context);
+		thread->depth = DEPTH_PROGRAM;
+	}
+	shared_store(collector.finished, true);
+	if (entered)
+		collector_resume();
+	errno = kept_errno;
+}
+
+void collector_watch_exit(void)
+{
+	atexit(collector_finish);
+}
+
+void collector_close(void)
+{
+	struct thread *thread = thread_get();
+
+	shared_store(collector.finished, true);
+	if (!thread || thread->depth != DEPTH_PROGRAM || !gate_enter_at_exit())
+		return;
+	for (struct context *context = contexts_first(); context; context = context->next)
+		if (shared_load(context->live))
+			timer_close(thread, context);
+	collector_resume();
+}
+
+void collector_forget(void)
+{
+	pthread_mutex_init(&gate, NULL);
+	collector = (struct collector){0};
+	waiting_at_gate = 0;
+	started = false;
+}

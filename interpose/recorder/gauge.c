@@ -1,0 +1,25 @@
+#include "recorder/gauge.h"
+
+#include "recorder/shared.h"
+
+void gauge_add(struct gauge *gauge, double ns)
+{
+	uint32_t count = shared_add(gauge->count, 1);
+	uint32_t sorted[GAUGE_SAMPLES];
+
+	shared_store(gauge->sample_ns[(count - 1) % GAUGE_SAMPLES],
+		     ns < 1 ? 1 : (ns > UINT32_MAX ? UINT32_MAX : (uint32_t)ns));
+	if (count < 3)
+		return;
+	if (count > GAUGE_SAMPLES)
+		count = GAUGE_SAMPLES;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t sample = shared_load(gauge->sample_ns[i]);
+		uint32_t at = i;
+
+		for (; at > 0 && sorted[at - 1] > sample; at--)
+			sorted[at] = sorted[at - 1];
+		sorted[at] = sample;
+	}
+	shared_store(gauge->median_ns, sorted[(count - 1) / 2]);
+}

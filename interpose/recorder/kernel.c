@@ -1,0 +1,235 @@
+#include "recorder/kernel.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "recorder/memory.h"
+
+/* CUDA allows 32,764 bytes of parameters, and HIP fewer. */
+#define MOST_PARAMETER_BYTES 32768
+#define MOST_WORDS (MOST_PARAMETER_BYTES / 8)
+
+struct kernels kernels;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table ids_by_name; /* keyed by the name's hash */
+static uint32_t last_id;
+
+static const void *name_key(const char *name)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (; *name; name++)
+		hash = (hash ^ (uint8_t)*name) * UINT64_C(0x100000001b3);
+	return (const void *)(uintptr_t)hash;
+}
+
+/* One id to a name, however many devices have a handle for it. 0 if the ring was full. */
+static uint32_t name_define(struct thread *thread, const char *name)
+{
+	const void *key = name_key(name);
+	uint32_t id = (uintptr_t)table_find(&ids_by_name, key);
+
+	if (id)
+		return id;
+	if (!thread_put(thread, (struct record){.type = RECORD_KERNEL_NAME,
+						RECORD_FIELDS_ARE(last_id + 1),
+						.text = name}))
+		return 0;
+	table_set(&ids_by_name, key, (void *)(uintptr_t)++last_id);
+	return last_id;
+}
+
+static bool kernel_read_layout(struct kernel *kernel, const struct kernel_facts *facts)
+{
+	if (!facts->handle || !facts->parameter || facts->ask_later)
+		return false;
+	for (size_t index = 0; index < MOST_PARAMETER_BYTES; index++) {
+		size_t offset = 0;
+		size_t bytes = 0;
+		int status = facts->parameter(facts->handle, index, &offset, &bytes);
+
+		if (status != 0)
+			return status == STATUS_INVALID_VALUE;
+		for (size_t at = -offset % 8; at + 8 <= bytes; at += 8) {
+			if (kernel->word_count == MOST_WORDS)
+				return false;
+			kernel->word[kernel->word_count++] = (struct kernel_word){index, at, 0};
+		}
+	}
+	return false;
+}
+
+static size_t kernel_bytes(size_t word_count)
+{
+	return sizeof(struct kernel) + word_count * sizeof(struct kernel_word);
+}
+
+static bool kernel_equal(const struct kernel *a, const struct kernel *b)
+{
+	if (a->id != b->id || a->opaque != b->opaque || a->word_count != b->word_count)
+		return false;
+	for (uint32_t i = 0; i < a->word_count; i++)
+		if (a->word[i].parameter != b->word[i].parameter ||
+		    a->word[i].offset != b->word[i].offset)
+			return false;
+	return true;
+}
+
+static struct kernel *kernel_publish(const struct kernel *draft, const void *function)
+{
+	struct kernel *old = table_find(&kernels.by_handle, function);
+
+	if (old && kernel_equal(old, draft)) {
+		shared_store(old->epoch, draft->epoch);
+		return old;
+	}
+
+	struct kernel *kernel = malloc(kernel_bytes(draft->word_count));
+
+	if (!kernel)
+		return NULL;
+	memcpy(kernel, draft, kernel_bytes(draft->word_count));
+	kernel->replaced = old;
+	if (table_set(&kernels.by_handle, function, kernel))
+		return kernel;
+	free(kernel);
+	return NULL;
+}
+
+struct kernel *kernel_learn(struct thread *thread, const struct vendor_api *vendor,
+			    const struct op *launch)
+{
+	struct kernel *draft = launch->launch.function ? malloc(kernel_bytes(MOST_WORDS)) : NULL;
+	char placeholder[32];
+
+	if (!draft)
+		return NULL;
+	*draft = (struct kernel){.epoch = shared_load(kernels.epoch)};
+
+	int kept = vendor_error_keep(vendor);
+	struct kernel_facts facts = vendor->kernel_describe(&launch->launch, launch->stream);
+	const char *name = facts.name;
+
+	draft->opaque = !kernel_read_layout(draft, &facts);
+	vendor_error_restore(vendor, kept);
+	if (draft->opaque)
+		draft->word_count = 0;
+	if (facts.ask_later)
+		draft->epoch--;
+	if (!name || !*name) {
+		snprintf(placeholder, sizeof(placeholder), "kernel@%p", launch->launch.function);
+		name = placeholder;
+	}
+	pthread_mutex_lock(&lock);
+	draft->id = name_define(thread, name);
+
+	struct kernel *kernel = draft->id ? kernel_publish(draft, launch->launch.function) : NULL;
+
+	pthread_mutex_unlock(&lock);
+	free(draft);
+	return kernel;
+}
+
+static struct arguments arguments_in_buffer(void *const *extra, uintptr_t end)
+{
+	const char *buffer = NULL;
+	const size_t *bytes = NULL;
+
+	for (; extra[0] && (uintptr_t)extra[0] != end; extra += 2) {
+		if ((uintptr_t)extra[0] == EXTRA_BUFFER_POINTER)
+			buffer = extra[1];
+		else if ((uintptr_t)extra[0] == EXTRA_BUFFER_SIZE)
+			bytes = extra[1];
+		else
+			break;
+	}
+	/* Some programs keep the size in an int, so the upper half may be anything. */
+	if (!buffer || !bytes || (uint32_t)*bytes > MOST_PARAMETER_BYTES)
+		return (struct arguments){.opaque = true};
+	return (struct arguments){.buffer = buffer, .word_count = (uint32_t)*bytes / 8};
+}
+
+struct arguments arguments_locate(struct kernel *kernel, const struct vendor_api *vendor,
+				  const struct op_launch *launch)
+{
+	if (unlikely(!launch->arguments && launch->extra))
+		return arguments_in_buffer(launch->extra, vendor->extra_end);
+	if (unlikely(!kernel || kernel->opaque || (kernel->word_count && !launch->arguments)))
+		return (struct arguments){.opaque = true};
+	return (struct arguments){
+		.kernel = kernel, .list = launch->arguments, .word_count = kernel->word_count};
+}
+
+static uint64_t word_read(const void *parameter, size_t offset)
+{
+	uint64_t word;
+
+	memcpy(&word, (const char *)parameter + offset, sizeof(word));
+	return word;
+}
+
+static __attribute__((noinline)) uint32_t scan_by_search(const struct arguments *arguments,
+							 uint64_t *pointers)
+{
+	uint32_t count = 0;
+	uint32_t unused_hint;
+
+	for (uint32_t i = 0; i < arguments->word_count && count < RING_MAX_POINTERS; i++) {
+		struct kernel_word *place = arguments->list ? &arguments->kernel->word[i] : NULL;
+		uint64_t word = place ? word_read(arguments->list[place->parameter], place->offset)
+				      : word_read(arguments->buffer, 8 * (size_t)i);
+
+		if (word - shared_load(device_memory.lowest) < shared_load(device_memory.span) &&
+		    memory_is_on_device(word, place ? &place->hint : &unused_hint))
+			pointers[count++] = word;
+	}
+	return count;
+}
+
+/* Every word is looked at in every launch: one that is NULL a thousand times may be a weight the
+ * next. A word mostly points into the allocation that it did the last time. */
+uint32_t arguments_scan(const struct arguments *arguments, uint64_t *pointers)
+{
+	uint32_t version = shared_load(device_memory.version);
+	const struct allocation_list *list = shared_load(device_memory.list);
+	uint64_t lowest = shared_load(device_memory.lowest);
+	uint64_t span = shared_load(device_memory.span);
+	void *const *parameters = arguments->list;
+	uint32_t word_count = arguments->word_count;
+	uint64_t *next = pointers;
+
+	if (unlikely(!list || !parameters || word_count > RING_MAX_POINTERS || version % 2))
+		return scan_by_search(arguments, pointers);
+
+	struct kernel_word *place = arguments->kernel->word;
+	size_t count = shared_load(list->count);
+
+	for (struct kernel_word *end = place + word_count; place < end; place++) {
+		uint64_t word = word_read(parameters[place->parameter], place->offset);
+
+		if (word - lowest >= span)
+			continue;
+
+		uint32_t hint = shared_load(place->hint);
+
+		if (likely(hint < count &&
+			   word - list->item[hint].address < list->item[hint].bytes) ||
+		    memory_is_on_device(word, &place->hint))
+			*next++ = word;
+	}
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (unlikely(version != shared_load(device_memory.version)))
+		return scan_by_search(arguments, pointers);
+	return next - pointers;
+}
+
+void kernels_forget(void)
+{
+	pthread_mutex_init(&lock, NULL);
+	table_forget(&kernels.by_handle);
+	table_forget(&ids_by_name);
+	last_id = 0;
+}

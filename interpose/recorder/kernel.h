@@ -1,0 +1,73 @@
+/* Kernels: their ids, and the device pointers among a launch's arguments. */
+#pragma once
+
+#include "recorder/table.h"
+#include "recorder/thread.h"
+#include "recorder/vendor.h"
+
+/* An aligned eight bytes of a kernel's parameters: any of them may hold a pointer. */
+struct kernel_word {
+	uint16_t parameter;
+	uint16_t offset;
+	uint32_t hint; /* for memory_is_on_device() */
+};
+
+/* Never freed. Only `epoch` and the hints change once it is in the table. */
+struct kernel {
+	uint32_t id;
+	uint32_t epoch;
+	uint32_t word_count;
+	bool opaque;
+	struct kernel *replaced;
+	struct kernel_word word[];
+};
+
+struct kernels {
+	struct table by_handle;
+	uint32_t epoch; /* rises when a handle may have come to mean another kernel */
+};
+
+extern struct kernels kernels __attribute__((visibility("hidden")));
+
+/* NULL unless the kernel is known. Never calls the library. */
+static inline struct kernel *kernel_find(const void *function)
+{
+	struct kernel *kernel = table_find(&kernels.by_handle, function);
+
+	return likely(kernel && shared_load(kernel->epoch) == shared_load(kernels.epoch)) ? kernel
+											  : NULL;
+}
+
+/* Asks the library about a kernel that it has accepted, and defines it. NULL if that failed. */
+struct kernel *kernel_learn(struct thread *thread, const struct vendor_api *vendor,
+			    const struct op *launch);
+
+/* The arguments of one launch. */
+struct arguments {
+	struct kernel *kernel;
+	void *const *list;
+	const char *buffer; /* used if there is no list */
+	uint32_t word_count;
+	bool opaque;
+};
+
+/* `kernel` may be NULL. */
+struct arguments arguments_locate(struct kernel *kernel, const struct vendor_api *vendor,
+				  const struct op_launch *launch);
+
+static inline uint32_t arguments_most_pointers(const struct arguments *arguments)
+{
+	return arguments->word_count < RING_MAX_POINTERS ? arguments->word_count
+							 : RING_MAX_POINTERS;
+}
+
+/* Stores the words that point into device memory, and no other, not even for a moment. */
+uint32_t arguments_scan(const struct arguments *arguments, uint64_t *pointers);
+
+static inline void kernels_doubt(void)
+{
+	shared_add(kernels.epoch, 1);
+}
+
+/* For the child of a fork. */
+void kernels_forget(void);

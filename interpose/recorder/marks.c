@@ -1,0 +1,252 @@
+#include "recorder/marks.h"
+
+#include "recorder/collector.h"
+#include "recorder/session.h"
+
+#define LARGE_COPY_BYTES (64 << 10)
+/* Room for one row of float logits over the largest vocabularies. */
+#define RESULT_BYTES (2 << 20)
+#define FIRST_TWINS 5
+
+enum when { BEFORE_CALL, AFTER_CALL };
+
+struct sweep {
+	struct thread *thread;
+	enum mark_purpose purpose;
+	bool blocking_only;
+	bool is_current; /* the context is the calling thread's */
+};
+
+static int64_t last_serial;
+
+enum work work_of_copy(enum direction direction, uint64_t bytes)
+{
+	if (direction == DIRECTION_READ_BACK && bytes < LARGE_COPY_BYTES)
+		return WORK_SMALL_RESULT;
+	if (direction == DIRECTION_READ_BACK)
+		return bytes < RESULT_BYTES ? WORK_RESULT : WORK_LARGE_READ_BACK;
+	if (bytes >= LARGE_COPY_BYTES)
+		return WORK_LARGE_COPY;
+	return direction == DIRECTION_ON_DEVICE ? WORK_KERNEL : WORK_SMALL_UPLOAD;
+}
+
+bool marks_are_possible(void)
+{
+	return session.marking && !shared_load(collector.open_captures) &&
+	       !shared_load(collector.finished);
+}
+
+/* Returns when the mark's submission began, or 0 if there is no mark. A twin is told when the
+ * submission of the mark before it did. */
+static uint64_t mark_submit(struct thread *thread, struct stream *stream, uint64_t twin_of_ticks)
+{
+	struct context *context = stream->context;
+	struct pool *pool = &context->pool;
+	struct mark *mark = pool_take(context);
+
+	if (!mark) {
+		session_complain("cannot make a timing event; some device times are missing");
+		return 0;
+	}
+
+	uint64_t begin = ticks_now();
+	int status = context->vendor->event_record(mark->event, stream->handle);
+	uint64_t end = ticks_now();
+
+	mark->stream = stream;
+	mark->serial = shared_add(last_serial, 1);
+	mark->twin_begin_ticks = twin_of_ticks;
+	mark->twin_end_ticks = twin_of_ticks ? end : 0;
+	if (status != 0 || !thread_put(thread, (struct record){
+						       .type = RECORD_MARK,
+						       .begin_ns = begin,
+						       .end_ns = end,
+						       .serial = mark->serial,
+						       RECORD_FIELDS_ARE(0, stream->id, 0),
+					       })) {
+		pool_give_back(pool, mark);
+		return 0;
+	}
+	pool_submit(pool, mark);
+	gauge_add(&pool->host_cost, (end - begin) / session.ticks_per_ns);
+	budget_set_host_cost(shared_load(pool->host_cost.median_ns));
+	return begin;
+}
+
+/* Behind kernels the stream is likely to be backed up, and then two marks in a row show what one
+ * costs the device. */
+static bool twin_is_wanted(struct thread *thread, struct stream *stream)
+{
+	struct pool *pool = &stream->context->pool;
+
+	if (shared_load(stream->tail) != TAIL_KERNELS || shared_load(pool->twins_wanted) <= 0 ||
+	    !budget_spend(MARK_RESULT, thread->begin_ticks))
+		return false;
+	shared_add(pool->twins_wanted, -1);
+	return true;
+}
+
+/* The mark's time is kept out of the call's. */
+static void mark_place(struct thread *thread, struct stream *stream, enum mark_purpose purpose,
+		       enum when when)
+{
+	struct context *context = stream->context;
+
+	if (!context->handle || !shared_load(stream->defined) ||
+	    !budget_spend(purpose, thread->begin_ticks))
+		return;
+	if (when == AFTER_CALL || thread->newest || thread->spill_bytes)
+		thread_flush(thread, ticks_now());
+	if (!shared_load(context->pool.used) && !shared_swap(context->pool.used, true)) {
+		shared_store(context->pool.twins_wanted, FIRST_TWINS);
+		collector_watch_exit();
+	}
+
+	int kept = vendor_error_keep(context->vendor);
+	bool twin = twin_is_wanted(thread, stream);
+	uint64_t begin = mark_submit(thread, stream, 0);
+
+	if (begin && twin)
+		mark_submit(thread, stream, begin);
+	vendor_error_restore(context->vendor, kept);
+	if (begin)
+		shared_store(stream->tail, TAIL_NOTHING);
+	thread->begin_ticks = ticks_now();
+}
+
+static bool stream_ends_in(const struct stream *stream, enum tail tail)
+{
+	return shared_load(stream->tail) == tail && !stream_is_drained(stream);
+}
+
+static void sweep_visit(struct stream *stream, void *data)
+{
+	const struct sweep *sweep = data;
+
+	/* No handle names another thread's stream, or an implicit one of another context. */
+	if (stream_is_implicit(stream->handle) &&
+	    (!sweep->is_current || (stream->owner && stream->owner != sweep->thread)))
+		return;
+	if (sweep->blocking_only &&
+	    (stream->kind == STREAM_NON_BLOCKING || stream->kind == STREAM_LEGACY))
+		return;
+	if (stream_ends_in(stream, TAIL_KERNELS))
+		mark_place(sweep->thread, stream, sweep->purpose, BEFORE_CALL);
+}
+
+/* Ends the run of kernels that a call on this stream will wait for. */
+static void mark_kernels(struct thread *thread, struct stream *stream, enum mark_purpose purpose)
+{
+	if (stream->kind == STREAM_LEGACY)
+		streams_visit(stream->context, sweep_visit,
+			      &(struct sweep){thread, purpose, true, true});
+	if (stream_ends_in(stream, TAIL_KERNELS))
+		mark_place(thread, stream, purpose, BEFORE_CALL);
+}
+
+static void mark_unfinished(struct thread *thread, struct stream *stream)
+{
+	if (stream_ends_in(stream, TAIL_UNFINISHED))
+		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
+}
+
+static void mark_before_large(struct thread *thread, struct stream *stream)
+{
+	/* The stream's own last mark says nothing of the streams that it implicitly waits for. */
+	if ((shared_load(stream->tail) != TAIL_NOTHING || stream_is_drained(stream)) &&
+	    !stream_is_idle(stream))
+		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
+}
+
+static bool work_is_read_back(enum work work)
+{
+	return work == WORK_SMALL_RESULT || work == WORK_RESULT || work == WORK_LARGE_READ_BACK;
+}
+
+static void mark_edge(struct thread *thread, struct stream *stream, enum work work)
+{
+	bool was_unmarked = shared_load(stream->tail) != TAIL_NOTHING;
+
+	if (work != WORK_KERNEL)
+		mark_kernels(thread, stream, work_is_read_back(work) ? MARK_RESULT : MARK_EDGE);
+	else if (stream_ends_in(stream, TAIL_SMALL_COPY))
+		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
+	mark_unfinished(thread, stream);
+
+	bool just_marked = was_unmarked && shared_load(stream->tail) == TAIL_NOTHING;
+
+	if (!just_marked &&
+	    (work == WORK_RESULT || work == WORK_LARGE_READ_BACK || work == WORK_LARGE_COPY))
+		mark_before_large(thread, stream);
+}
+
+void marks_before_work(struct thread *thread, struct stream *stream, enum work work, bool sampled)
+{
+	if (!marks_are_possible() || !stream_id(thread, stream))
+		return;
+	if (!sampled && !session.mark_all)
+		mark_edge(thread, stream, work);
+	else if (shared_load(stream->tail) != TAIL_NOTHING || stream_is_drained(stream))
+		mark_place(thread, stream, MARK_FREE, BEFORE_CALL);
+}
+
+static enum tail tail_of_work(enum work work)
+{
+	if (work == WORK_KERNEL)
+		return TAIL_KERNELS;
+	return work == WORK_SMALL_UPLOAD || work == WORK_SMALL_RESULT ? TAIL_SMALL_COPY
+								      : TAIL_UNFINISHED;
+}
+
+void marks_after_work(struct thread *thread, struct stream *stream, enum work work, bool sampled,
+		      bool finished)
+{
+	enum tail tail = tail_of_work(work);
+
+	shared_store(stream->tail, tail);
+	shared_store(stream->work_ticks, thread->begin_ticks);
+	if (finished)
+		stream_note_synced(stream, thread->begin_ticks);
+	if (!marks_are_possible())
+		return;
+	/* A result is mostly followed by a sync, which times it for nothing. */
+	if (sampled || session.mark_all)
+		mark_place(thread, stream, MARK_FREE, AFTER_CALL);
+	else if (tail == TAIL_UNFINISHED && work != WORK_RESULT && !finished)
+		mark_place(thread, stream, MARK_EDGE, AFTER_CALL);
+	if (work_is_read_back(work))
+		budget_note_read_back();
+}
+
+void marks_before_event(struct thread *thread, struct stream *stream)
+{
+	if (!marks_are_possible())
+		return;
+	mark_kernels(thread, stream, MARK_EDGE);
+	mark_unfinished(thread, stream);
+}
+
+void marks_before_sync(struct thread *thread, struct stream *stream)
+{
+	if (marks_are_possible())
+		mark_kernels(thread, stream, MARK_EDGE);
+}
+
+void marks_before_context_sync(struct thread *thread, struct context *context)
+{
+	if (!marks_are_possible())
+		return;
+
+	struct sweep sweep = {thread, MARK_EDGE, false,
+			      context == context_current(thread, context->vendor)};
+
+	streams_visit(context, sweep_visit, &sweep);
+}
+
+void marks_after_busy_poll(struct thread *thread, struct stream *stream)
+{
+	/* On the legacy stream, a mark would order the other streams' work. */
+	if (marks_are_possible() && stream->kind != STREAM_LEGACY &&
+	    stream_ends_in(stream, TAIL_KERNELS))
+		mark_place(thread, stream, MARK_EDGE, AFTER_CALL);
+}

@@ -1,0 +1,42 @@
+/* Picks the launches that get a pair of marks. Each shape of launch (kernel and grid) is sampled
+ * about equally often in time, so that one which runs once a step is not drowned by the rest; which
+ * of a shape's launches is taken is random. One sampler serves one thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "recorder/shared.h"
+#include "recorder/table.h"
+
+#define SAMPLER_SHAPES 1024
+
+struct sampler {
+	uint64_t random;
+	double interval_ns; /* between one shape's samples; follows what the budget grants */
+	uint16_t countdown[SAMPLER_SHAPES];
+	struct shape {
+		uint64_t since_ticks;
+		uint64_t launches;
+	} shape[SAMPLER_SHAPES];
+};
+
+void sampler_init(struct sampler *sampler);
+
+static inline uint32_t sampler_shape(const void *work, uint32_t grid_x, uint32_t grid_y)
+{
+	return table_hash((uintptr_t)work + ((uint64_t)grid_x << 7) + ((uint64_t)grid_y << 19)) %
+	       SAMPLER_SHAPES;
+}
+
+/* Counts a launch unless it is due, which sampler_take() then decides on. */
+static inline bool sampler_pass(struct sampler *sampler, uint32_t shape)
+{
+	if (unlikely(!sampler->countdown[shape]))
+		return false;
+	sampler->countdown[shape]--;
+	return true;
+}
+
+/* Whether the launch that is due is sampled; its marks are then paid for. */
+bool sampler_take(struct sampler *sampler, uint32_t shape, uint64_t now_ticks, bool possible);

@@ -1,0 +1,189 @@
+#include "recorder/session.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recorder/budget.h"
+#include "recorder/collector.h"
+#include "recorder/event.h"
+#include "recorder/graph.h"
+#include "recorder/kernel.h"
+#include "recorder/memory.h"
+#include "recorder/run-id.h"
+#include "recorder/stream.h"
+#include "recorder/thread.h"
+
+struct session session = {.generation = 1};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool given_up;
+static char unhooked[32][64];
+static size_t unhooked_count;
+
+void session_complain(const char *format, ...)
+{
+	static bool complained;
+	char cause[768];
+	va_list arguments;
+
+	if (shared_swap(complained, true))
+		return;
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	dprintf(STDERR_FILENO, "gputap: %s\n", cause);
+}
+
+static double setting_mark_budget(void)
+{
+	const char *text = getenv("GPUTAP_MARK_BUDGET");
+	char *end;
+
+	if (!text || !*text)
+		return BUDGET_DEFAULT_SHARE;
+
+	/* The program may have set a locale whose decimal point is a comma. */
+	locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+	double share = plain ? strtod_l(text, &end, plain) : strtod(text, &end);
+
+	if (plain)
+		freelocale(plain);
+	if (end != text && *end == '%') {
+		share /= 100;
+		end++;
+	}
+	if (end != text && !*end && share >= 0 && share <= 1)
+		return share;
+	session_complain("GPUTAP_MARK_BUDGET=%s is not a share of run time such as 0.002 or 0.2%%; "
+			 "using the default",
+			 text);
+	return BUDGET_DEFAULT_SHARE;
+}
+
+static bool setting_mark_all(void)
+{
+	const char *text = getenv("GPUTAP_DETAIL");
+
+	if (!text || !*text || strcmp(text, "default") == 0)
+		return false;
+	if (strcmp(text, "all") == 0)
+		return true;
+	session_complain("GPUTAP_DETAIL=%s is neither 'default' nor 'all'; using the default",
+			 text);
+	return false;
+}
+
+static void report_unhooked(size_t first)
+{
+	struct ring_thread writer;
+
+	ring_thread_begin(&writer, session.ring);
+	for (size_t i = first; i < unhooked_count; i++)
+		ring_put(&writer, &(struct record){.type = RECORD_LOSS,
+						   .end_ns = ticks_now(),
+						   .value = 1,
+						   RECORD_FIELDS_ARE(LOSS_UNHOOKED),
+						   .text = unhooked[i]});
+	ring_thread_end(&writer);
+}
+
+void session_note_unhooked(const char *name)
+{
+	size_t i = 0;
+
+	pthread_mutex_lock(&lock);
+	while (i < unhooked_count && strncmp(unhooked[i], name, sizeof(unhooked[i]) - 1) != 0)
+		i++;
+	if (i == unhooked_count && i < ARRAY_LENGTH(unhooked)) {
+		snprintf(unhooked[unhooked_count++], sizeof(unhooked[i]), "%s", name);
+		if (session.ring)
+			report_unhooked(i);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+static void fork_child(void)
+{
+	pthread_mutex_init(&lock, NULL);
+	if (session.ring)
+		ring_forget(session.ring);
+	session = (struct session){.generation = session.generation + 1};
+	threads_forget();
+	collector_forget();
+	contexts_forget();
+	streams_forget();
+	events_forget();
+	kernels_forget();
+	graphs_forget();
+	memory_forget();
+}
+
+static void session_start(void)
+{
+	static bool watching_forks;
+	const char *directory = getenv("GPUTAP_OUT");
+	char run[256];
+	char error[512];
+
+	run_id_find(run, sizeof(run));
+
+	struct ring_options options = {directory && *directory ? directory : "gputap-logs", run};
+	struct ring *ring = ring_open(&options, error, sizeof(error));
+
+	if (!ring) {
+		session_complain("%s; recording nothing", error);
+		shared_store(given_up, true);
+		return;
+	}
+	/* The child must not inherit a driver lock that the collector held. */
+	if (!shared_swap(watching_forks, true))
+		pthread_atfork(collector_pause, collector_resume, fork_child);
+	session.ticks_per_ns = ticks_per_ns();
+	session.mark_budget = setting_mark_budget();
+	session.mark_all = setting_mark_all();
+	session.marking = session.mark_all || session.mark_budget > 0;
+	budget_start();
+	shared_store(session.ring, ring);
+	report_unhooked(0);
+}
+
+bool session_open(void)
+{
+	if (shared_load(given_up))
+		return false;
+	pthread_mutex_lock(&lock);
+	if (!session.ring && !given_up)
+		session_start();
+	pthread_mutex_unlock(&lock);
+	return !shared_load(given_up);
+}
+
+static void session_close(int status, void *unused)
+{
+	struct ring *ring = shared_load(session.ring);
+	int kept_errno = errno;
+	char error[512];
+
+	(void)status;
+	(void)unused;
+	if (ring)
+		collector_close();
+	shared_store(given_up, true);
+	if (ring && !ring_close(ring, error, sizeof(error)))
+		session_complain("%s", error);
+	errno = kept_errno;
+}
+
+/* A preloaded library's destructor runs before those of the engine's libraries, which still make
+ * calls. A handler that is registered now runs after them all. */
+__attribute__((destructor)) static void session_close_last(void)
+{
+	if (on_exit(session_close, NULL) != 0)
+		session_close(0, NULL);
+}

@@ -1,0 +1,29 @@
+/* The process's log and settings: opened by the first hooked call, closed at exit, and begun
+ * afresh in the child of a fork. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "log/ring.h"
+#include "recorder/gauge.h"
+
+struct session {
+	struct ring *ring;
+	uint32_t generation; /* rises at a fork; tells whether something is defined in this log */
+	double ticks_per_ns;
+	double mark_budget; /* a share of run time */
+	bool mark_all;
+	bool marking;
+	struct gauge hook_cost;
+};
+
+extern struct session session __attribute__((visibility("hidden")));
+
+/* False if nothing is being recorded. Changes errno. */
+bool session_open(void);
+
+/* Says on stderr what went wrong, if nothing has been said before. */
+void session_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reports an entry point whose calls will go unseen, once there is a log to report it in. */
+void session_note_unhooked(const char *name);

@@ -1,0 +1,12 @@
+/* Access to variables that several threads touch without a lock. Both are plain moves on x86-64. */
+#pragma once
+
+#define shared_load(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+#define shared_store(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+#define shared_add(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_ACQ_REL)
+#define shared_swap(variable, value) __atomic_exchange_n(&(variable), value, __ATOMIC_ACQ_REL)
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))

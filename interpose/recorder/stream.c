@@ -1,0 +1,230 @@
+#include "recorder/stream.h"
+
+#include <stdlib.h>
+
+#include "recorder/collector.h"
+
+struct table streams_by_handle;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct stream *streams;
+static uint32_t last_id;
+
+static void stream_end(struct stream *stream)
+{
+	shared_store(stream->live, false);
+	if (shared_swap(stream->began_capture, false))
+		collector_capture_closed();
+}
+
+/* Call with the lock held. */
+static struct stream *stream_new(struct context *context, void *handle, enum stream_kind kind,
+				 struct thread *owner)
+{
+	struct stream *stream = streams;
+
+	while (stream && stream->live)
+		stream = stream->next;
+	if (!stream) {
+		stream = calloc(1, sizeof(*stream));
+		if (!stream)
+			return NULL;
+		stream->next = streams;
+		shared_store(streams, stream);
+	}
+	*stream = (struct stream){.handle = handle,
+				  .context = context,
+				  .id = ++last_id,
+				  .kind = kind,
+				  .owner = owner,
+				  .next = stream->next};
+	shared_store(stream->live, true);
+	return stream;
+}
+
+static bool stream_is_own(const struct stream *stream, const struct thread *thread,
+			  const struct context *context)
+{
+	return shared_load(stream->live) && stream->owner == thread && stream->context == context;
+}
+
+static struct stream *stream_own(struct thread *thread, struct context *context)
+{
+	struct stream *stream = thread->own_stream;
+
+	if (likely(stream && stream_is_own(stream, thread, context)))
+		return stream;
+	stream = shared_load(streams);
+	while (stream && !stream_is_own(stream, thread, context))
+		stream = stream->next;
+	if (!stream) {
+		pthread_mutex_lock(&lock);
+		stream = stream_new(context, (void *)STREAM_HANDLE_PER_THREAD, STREAM_PER_THREAD,
+				    thread);
+		pthread_mutex_unlock(&lock);
+	}
+	return thread->own_stream = stream;
+}
+
+struct stream *stream_implicit(struct thread *thread, struct context *context, bool per_thread)
+{
+	if (!context)
+		return NULL;
+	if (per_thread)
+		return stream_own(thread, context);
+	if (unlikely(!shared_load(context->legacy))) {
+		pthread_mutex_lock(&lock);
+		if (!context->legacy)
+			shared_store(context->legacy,
+				     stream_new(context, NULL, STREAM_LEGACY, NULL));
+		pthread_mutex_unlock(&lock);
+	}
+	return shared_load(context->legacy);
+}
+
+struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vendor,
+			    const struct op *op, bool non_blocking)
+{
+	void *handle = op->stream;
+	void *context_handle = vendor->context_current();
+
+	if (stream_is_implicit(handle))
+		return stream_implicit(thread, context_obtain(vendor, context_handle),
+				       stream_is_per_thread(op));
+
+	int kept = vendor_error_keep(vendor);
+
+	vendor->stream_describe(handle, &context_handle, &non_blocking);
+	vendor_error_restore(vendor, kept);
+
+	struct context *context = context_obtain(vendor, context_handle);
+
+	if (!context)
+		return NULL;
+	pthread_mutex_lock(&lock);
+
+	/* Another thread may have adopted it first. */
+	struct stream *stream = stream_find(thread, vendor, op);
+
+	if (!stream) {
+		stream = stream_new(context, handle,
+				    non_blocking ? STREAM_NON_BLOCKING : STREAM_BLOCKING, NULL);
+		table_set(&streams_by_handle, handle, stream);
+	}
+	pthread_mutex_unlock(&lock);
+	return stream;
+}
+
+uint32_t stream_define(struct thread *thread, struct stream *stream)
+{
+	if (!context_define(thread, stream->context))
+		return 0;
+
+	struct record record = {.type = RECORD_STREAM,
+				RECORD_FIELDS_ARE(stream->id, stream->context->id, stream->kind)};
+
+	pthread_mutex_lock(&lock);
+	if (!stream->defined)
+		shared_store(stream->defined, thread_put(thread, record));
+	pthread_mutex_unlock(&lock);
+	return shared_load(stream->defined) ? stream->id : 0;
+}
+
+bool stream_is_capturing(const struct stream *stream)
+{
+	const struct vendor_api *vendor = stream->context->vendor;
+	int status = 0;
+
+	if (stream->kind == STREAM_LEGACY)
+		return false;
+
+	int kept = vendor_error_keep(vendor);
+
+	if (vendor->stream_capture_status(stream->handle, &status) != 0)
+		status = shared_load(stream->began_capture);
+	vendor_error_restore(vendor, kept);
+	return status != 0;
+}
+
+void stream_retire(struct stream *stream)
+{
+	pthread_mutex_lock(&lock);
+	stream_end(stream);
+	pthread_mutex_unlock(&lock);
+}
+
+void streams_retire_owned(const struct thread *owner)
+{
+	pthread_mutex_lock(&lock);
+	for (struct stream *stream = streams; stream; stream = stream->next)
+		if (stream->owner == owner)
+			stream_end(stream);
+	pthread_mutex_unlock(&lock);
+}
+
+void streams_visit(const struct context *context, void (*visit)(struct stream *, void *),
+		   void *data)
+{
+	pthread_mutex_lock(&lock);
+	for (struct stream *stream = streams; stream; stream = stream->next)
+		if (stream->live && stream->context == context)
+			visit(stream, data);
+	pthread_mutex_unlock(&lock);
+}
+
+static void visit_end(struct stream *stream, void *unused)
+{
+	(void)unused;
+	stream_end(stream);
+}
+
+void streams_retire_in(const struct context *context)
+{
+	streams_visit(context, visit_end, NULL);
+}
+
+bool stream_has_finished(const struct stream *stream, uint64_t ticks)
+{
+	const struct context *context = stream->context;
+
+	return ticks <= shared_load(stream->synced_ticks) ||
+	       ticks <= shared_load(context->synced_ticks) ||
+	       (stream->kind != STREAM_NON_BLOCKING &&
+		ticks <= shared_load(context->blocking_synced_ticks));
+}
+
+static void visit_check_drained(struct stream *stream, void *idle)
+{
+	if (stream->kind != STREAM_NON_BLOCKING && !stream_is_drained(stream))
+		*(bool *)idle = false;
+}
+
+bool stream_is_idle(const struct stream *stream)
+{
+	const struct stream *legacy = shared_load(stream->context->legacy);
+	bool idle = stream_is_drained(stream);
+
+	if (!idle || stream->kind == STREAM_NON_BLOCKING)
+		return idle;
+	if (stream->kind != STREAM_LEGACY)
+		return !legacy || stream_is_drained(legacy);
+	streams_visit(stream->context, visit_check_drained, &idle);
+	return idle;
+}
+
+void stream_note_synced(struct stream *stream, uint64_t ticks)
+{
+	if (ticks > shared_load(stream->synced_ticks))
+		shared_store(stream->synced_ticks, ticks);
+	if (stream->kind == STREAM_LEGACY &&
+	    ticks > shared_load(stream->context->blocking_synced_ticks))
+		shared_store(stream->context->blocking_synced_ticks, ticks);
+}
+
+void streams_forget(void)
+{
+	pthread_mutex_init(&lock, NULL);
+	for (struct stream *stream = streams; stream; stream = stream->next)
+		stream->live = stream->began_capture = false;
+	last_id = 0;
+}

@@ -1,0 +1,97 @@
+/* A thread's state, and the records of the call that it is in. Only that thread touches it.
+ *
+ * A call's records are staged until its outermost hook returns, because their end time is not
+ * known before. The usual single one waits uncommitted in the ring; more go to `spill`. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "log/ring.h"
+#include "recorder/op.h"
+#include "recorder/sampler.h"
+#include "recorder/shared.h"
+
+/* For the initializer of a struct record. */
+#define RECORD_FIELDS_ARE(...)                                                                     \
+	.field = (const uint64_t[]){__VA_ARGS__},                                                  \
+	.field_count = sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t)
+
+enum depth {
+	DEPTH_PROGRAM,
+	DEPTH_RUNTIME, /* in a runtime call: driver calls are its parts */
+	DEPTH_DRIVER,  /* in a driver call or in gputap: hooks pass calls through */
+};
+
+struct thread {
+	struct ring_thread ring;
+	enum depth depth;
+	int *errno_location;
+
+	/* The outermost call */
+	uint64_t begin_ticks;
+	uint32_t name;
+	enum op_kind kind;
+	bool counted; /* it has its record without FLAG_PART */
+
+	uint32_t launches_until_timed; /* the hook times itself now and then */
+
+	struct ring_entry *newest; /* staged, and not yet counted in `spill_bytes` */
+	bool newest_in_ring;
+	size_t spill_bytes;
+
+	struct context *context;   /* the last that was current */
+	struct stream *own_stream; /* the last per-thread stream used */
+	struct sampler sampler;
+	uint64_t spill[RING_BLOCK_BYTES / sizeof(uint64_t)];
+};
+
+extern __thread struct thread *thread_self
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Makes the calling thread's state, and the session if need be. NULL if nothing is being recorded.
+ * Keeps errno. */
+struct thread *thread_begin(void);
+
+static inline struct thread *thread_get(void)
+{
+	struct thread *thread = thread_self;
+
+	return likely(thread) ? thread : thread_begin();
+}
+
+struct ring_entry *thread_stage_in_spill(struct thread *thread, enum record_type type,
+					 uint16_t field_count, uint16_t most_pointers);
+void thread_flush_spill(struct thread *thread, uint64_t end_ticks);
+
+/* Room for one of the call's records, to be filled in before anything else is recorded. NULL if
+ * the ring is full. */
+static inline struct ring_entry *thread_stage(struct thread *thread, enum record_type type,
+					      uint16_t field_count, uint16_t most_pointers)
+{
+	if (unlikely(thread->newest || thread->spill_bytes))
+		return thread_stage_in_spill(thread, type, field_count, most_pointers);
+	thread->newest_in_ring = true;
+	return thread->newest = ring_reserve(&thread->ring, type, field_count, most_pointers, 0);
+}
+
+/* Commits the staged records, with the call's times. */
+static inline void thread_flush(struct thread *thread, uint64_t end_ticks)
+{
+	struct ring_entry *entry = thread->newest;
+
+	if (unlikely(!entry || !thread->newest_in_ring)) {
+		thread_flush_spill(thread, end_ticks);
+		return;
+	}
+	entry->begin_ticks = thread->begin_ticks;
+	entry->end_ticks = end_ticks;
+	ring_commit(&thread->ring, entry);
+	thread->newest = NULL;
+}
+
+/* Commits a record now, ahead of the staged ones. Its times are ticks; an end of 0 means now.
+ * False if it was dropped. */
+bool thread_put(struct thread *thread, struct record record);
+
+/* For the child of a fork. */
+void threads_forget(void);
