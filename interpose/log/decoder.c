@@ -206,36 +206,42 @@ __attribute__((always_inline)) static inline uint64_t decoder_get_number(struct 
 	uint64_t magnitude = (leading | (2 & indirect)) << count | decoder_get_bits(decoder, count);
 	uint64_t number = prediction.number + (magnitude ^ -(uint64_t)(token & 1));
 
-	decoder->model.series[series][record] = number;
+	decoder->model.history[model_row(series)][record] = number;
 	return number;
 }
-
-struct running {
-	uint64_t end;
-	uint64_t serial[MODEL_TYPE_SLOTS];
-	uint64_t value[MODEL_TYPE_SLOTS];
-};
 
 static inline void decoder_get_record(struct decoder *decoder, uint32_t record,
 				      struct running *running)
 {
 	struct lineage lineage = model_begin_record(&decoder->model, record);
-	uint64_t begin = running->end + decoder_get_number(decoder, SERIES_GAP, record, lineage);
 	struct numbers *numbers = &decoder->numbers[record];
 	uint16_t index = decoder->template_of[record];
+	unsigned traits = decoder->traits[index];
 	size_t slot = decoder->templates[index].type % MODEL_TYPE_SLOTS;
 
-	running->end = begin + decoder_get_number(decoder, SERIES_DURATION, record, lineage);
+	if (!(traits & TRAIT_ECHO)) {
+		running->begin =
+			running->end + decoder_get_number(decoder, SERIES_GAP, record, lineage);
+		running->end = running->begin +
+			       decoder_get_number(decoder, SERIES_DURATION, record, lineage);
+	}
 	*numbers = (struct numbers){
-		.begin_ns = begin << decoder->time_shift,
+		.begin_ns = running->begin << decoder->time_shift,
 		.end_ns = running->end << decoder->time_shift,
 	};
-	if (decoder->traits[index] & TRAIT_SERIAL) {
+	if (traits & TRAIT_SPAN) {
+		numbers->serial = running->span_end +
+				  decoder_get_number(decoder, SERIES_SPAN_GAP, record, lineage);
+		numbers->value = decoder_get_number(decoder, SERIES_SPAN_LENGTH, record, lineage);
+		running->span_end = numbers->serial + numbers->value;
+		return;
+	}
+	if (traits & TRAIT_SERIAL) {
 		running->serial[slot] +=
 			decoder_get_number(decoder, SERIES_SERIAL, record, lineage);
 		numbers->serial = running->serial[slot];
 	}
-	if (decoder->traits[index] & TRAIT_VALUE) {
+	if (traits & TRAIT_VALUE) {
 		running->value[slot] += decoder_get_number(decoder, SERIES_VALUE, record, lineage);
 		numbers->value = running->value[slot];
 	}

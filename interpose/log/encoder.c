@@ -25,6 +25,7 @@ struct arrival {
 struct thread {
 	uint32_t id;
 	uint32_t record_count;
+	uint32_t last_arrival;
 };
 
 /* Where things were last seen while sources are chosen: a record's number + 1, or 0. */
@@ -101,16 +102,28 @@ uint32_t encoder_record_count(const struct encoder *encoder)
 	return encoder->record_count;
 }
 
-static uint16_t encoder_intern_thread(struct encoder *encoder, uint32_t id)
+/* The thread's slot, or the empty one that it would take. */
+static uint16_t *encoder_find_thread(struct encoder *encoder, uint32_t id)
 {
 	size_t slot = (id * 2654435761u >> 16) % THREAD_SLOTS;
 
-	for (; encoder->thread_slots[slot]; slot = (slot + 1) % THREAD_SLOTS)
-		if (encoder->threads[encoder->thread_slots[slot] - 1].id == id)
-			return encoder->thread_slots[slot] - 1;
-	encoder->threads[encoder->thread_count] = (struct thread){.id = id};
-	encoder->thread_slots[slot] = ++encoder->thread_count;
-	return encoder->thread_count - 1;
+	while (encoder->thread_slots[slot] &&
+	       encoder->threads[encoder->thread_slots[slot] - 1].id != id)
+		slot = (slot + 1) % THREAD_SLOTS;
+	return &encoder->thread_slots[slot];
+}
+
+/* Any choice of traits is lossless. These leave out the cases that would arise by chance, and so
+ * split a template in two: instants that coincide, and a small count beside a clock's reading. */
+static unsigned arrival_traits(const struct arrival *arrival, const struct arrival *before)
+{
+	bool echoes = before && arrival->begin == before->begin && arrival->end == before->end &&
+		      arrival->begin != arrival->end;
+	unsigned traits = echoes ? TRAIT_ECHO : 0;
+
+	if (arrival->value && arrival->value < arrival->serial)
+		return traits | TRAIT_SPAN;
+	return traits | (arrival->serial ? TRAIT_SERIAL : 0) | (arrival->value ? TRAIT_VALUE : 0);
 }
 
 bool encoder_add(struct encoder *encoder, const struct record *record)
@@ -118,22 +131,30 @@ bool encoder_add(struct encoder *encoder, const struct record *record)
 	if (encoder->record_count == MODEL_MAX_RECORDS || encoder->thread_count == MAX_THREADS)
 		return false;
 
-	int template_index = templates_intern(&encoder->templates, record);
+	uint16_t *slot = encoder_find_thread(encoder, record->thread);
+	struct arrival *arrival = &encoder->arrivals[encoder->record_count];
+	const struct arrival *before =
+		*slot ? &encoder->arrivals[encoder->threads[*slot - 1].last_arrival] : NULL;
 
-	if (template_index < 0)
-		return false;
-
-	uint16_t thread_index = encoder_intern_thread(encoder, record->thread);
-
-	encoder->threads[thread_index].record_count++;
-	encoder->arrivals[encoder->record_count++] = (struct arrival){
+	*arrival = (struct arrival){
 		.begin = record->begin_ns >> encoder->time_shift,
 		.end = record->end_ns >> encoder->time_shift,
 		.serial = record->serial,
 		.value = record->value,
-		.template_index = template_index,
-		.thread_index = thread_index,
 	};
+
+	int index = templates_intern(&encoder->templates, record, arrival_traits(arrival, before));
+
+	if (index < 0)
+		return false;
+	if (!*slot) {
+		encoder->threads[encoder->thread_count] = (struct thread){.id = record->thread};
+		*slot = ++encoder->thread_count;
+	}
+	arrival->template_index = index;
+	arrival->thread_index = *slot - 1;
+	encoder->threads[*slot - 1].record_count++;
+	encoder->threads[*slot - 1].last_arrival = encoder->record_count++;
 	return true;
 }
 
@@ -326,7 +347,7 @@ static inline void encoder_put_number(struct encoder *encoder, enum series serie
 	struct prediction prediction = model_predict(&encoder->model, series, lineage);
 	uint64_t token = zigzag_fold(number - prediction.number);
 
-	encoder->model.series[series][record] = number;
+	encoder->model.history[model_row(series)][record] = number;
 	if (token >= MODEL_DIRECT_TOKENS) {
 		uint64_t magnitude = token >> 1;
 		unsigned count = 62 - __builtin_clzll(magnitude);
@@ -337,28 +358,32 @@ static inline void encoder_put_number(struct encoder *encoder, enum series serie
 	buffer_put_byte(encoder_column(encoder, prediction.column), token);
 }
 
-struct running {
-	uint64_t end;
-	uint64_t serial[MODEL_TYPE_SLOTS];
-	uint64_t value[MODEL_TYPE_SLOTS];
-};
-
 static void encoder_put_record(struct encoder *encoder, uint32_t record, struct running *running)
 {
 	const struct arrival *arrival = &encoder->arrivals[encoder->arrival_of[record]];
 	struct lineage lineage = model_begin_record(&encoder->model, record);
-	size_t slot = encoder_template(encoder, record)->key.type % MODEL_TYPE_SLOTS;
+	const struct template_key *key = &encoder_template(encoder, record)->key;
+	size_t slot = key->type % MODEL_TYPE_SLOTS;
 
-	encoder_put_number(encoder, SERIES_GAP, record, lineage, arrival->begin - running->end);
-	encoder_put_number(encoder, SERIES_DURATION, record, lineage,
-			   arrival->end - arrival->begin);
-	running->end = arrival->end;
-	if (arrival->serial) {
+	if (!(key->traits & TRAIT_ECHO)) {
+		encoder_put_number(encoder, SERIES_GAP, record, lineage,
+				   arrival->begin - running->end);
+		encoder_put_number(encoder, SERIES_DURATION, record, lineage,
+				   arrival->end - arrival->begin);
+		running->end = arrival->end;
+	}
+	if (key->traits & TRAIT_SPAN) {
+		encoder_put_number(encoder, SERIES_SPAN_GAP, record, lineage,
+				   arrival->serial - running->span_end);
+		encoder_put_number(encoder, SERIES_SPAN_LENGTH, record, lineage, arrival->value);
+		running->span_end = arrival->serial + arrival->value;
+	}
+	if (key->traits & TRAIT_SERIAL) {
 		encoder_put_number(encoder, SERIES_SERIAL, record, lineage,
 				   arrival->serial - running->serial[slot]);
 		running->serial[slot] = arrival->serial;
 	}
-	if (arrival->value) {
+	if (key->traits & TRAIT_VALUE) {
 		encoder_put_number(encoder, SERIES_VALUE, record, lineage,
 				   arrival->value - running->value[slot]);
 		running->value[slot] = arrival->value;

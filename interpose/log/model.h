@@ -32,14 +32,45 @@ enum column {
 	COLUMN_COUNT = COLUMN_TIMES + MODEL_SPREAD_CLASSES,
 };
 
-enum series { SERIES_GAP, SERIES_DURATION, SERIES_SERIAL, SERIES_VALUE, SERIES_COUNT };
+enum series {
+	SERIES_GAP,
+	SERIES_DURATION,
+	SERIES_SPAN_GAP,
+	SERIES_SPAN_LENGTH,
+	SERIES_SERIAL,
+	SERIES_VALUE,
+};
 
-enum trait { TRAIT_SERIAL = 1 << 0, TRAIT_VALUE = 1 << 1, TRAIT_ALL = (1 << 2) - 1 };
+/* A record has either a span or a serial and a value, so those share their rows of history. */
+#define MODEL_ROWS 4
+
+static inline unsigned model_row(enum series series)
+{
+	return series < SERIES_SERIAL ? series : series - 2;
+}
+
+/* Which numbers a template's records carry, and how. */
+enum trait {
+	TRAIT_SERIAL = 1 << 0,
+	TRAIT_VALUE = 1 << 1,
+	TRAIT_SPAN = 1 << 2, /* in place of those two: they are a start and a length */
+	TRAIT_ECHO = 1 << 3, /* no times: it has those of the record before it */
+	TRAIT_ALL = (1 << 4) - 1,
+};
+
+/* What the next record's numbers are differences from. It starts a chunk as all 0. */
+struct running {
+	uint64_t begin;
+	uint64_t end;
+	uint64_t span_end;
+	uint64_t serial[MODEL_TYPE_SLOTS];
+	uint64_t value[MODEL_TYPE_SLOTS];
+};
 
 /* Records are numbered thread by thread. */
 struct model {
 	uint16_t source[MODEL_MAX_RECORDS];
-	int64_t series[SERIES_COUNT][MODEL_MAX_RECORDS];
+	int64_t history[MODEL_ROWS][MODEL_MAX_RECORDS];
 };
 
 /* A record's source, that one's source, and that one's. */
@@ -63,8 +94,8 @@ static inline struct lineage model_begin_record(struct model *model, uint32_t re
 	uint32_t first = model->source[record];
 	uint32_t second = model->source[first];
 
-	for (int i = 0; i < SERIES_COUNT; i++)
-		model->series[i][record] = 0;
+	for (int i = 0; i < MODEL_ROWS; i++)
+		model->history[i][record] = 0;
 	return (struct lineage){{first, second, model->source[second]}};
 }
 
@@ -73,9 +104,10 @@ static inline struct lineage model_begin_record(struct model *model, uint32_t re
 static inline struct prediction model_predict(const struct model *model, enum series series,
 					      struct lineage lineage)
 {
-	int64_t a = model->series[series][lineage.at[0]];
-	int64_t b = model->series[series][lineage.at[1]];
-	int64_t c = model->series[series][lineage.at[2]];
+	const int64_t *row = model->history[model_row(series)];
+	int64_t a = row[lineage.at[0]];
+	int64_t b = row[lineage.at[1]];
+	int64_t c = row[lineage.at[2]];
 	int64_t low = a < b ? a : b;
 	int64_t high = a < b ? b : a;
 	int64_t capped = c < high ? c : high;

@@ -92,10 +92,10 @@ struct ring_file *ring_file_create(const struct ring_key *key, char path[PATH_MA
 
 	owner_init(&file->owner);
 	pthread_mutex_lock(&file->owner);
-	tick_map_start(&file->ticks);
+	tick_map_start(&file->ticks, tick_point_first());
 	file->log_id = key->log_id;
 	file->checkpoints[0].log_bytes = key->log_bytes;
-	file->checkpoints[0].last_end_ns = file->ticks.origin.ns;
+	file->checkpoints[0].last_end_ns = file->ticks.points[0].ns;
 	atomic_store(&file->announced_bytes, key->log_bytes);
 	atomic_store(&file->magic, RING_MAGIC);
 	return file;

@@ -14,11 +14,11 @@ static uint64_t hash_words(uint64_t hash, const uint64_t *words, size_t count)
 	return hash;
 }
 
-static struct template_key key_of(const struct record *record)
+static struct template_key key_of(const struct record *record, unsigned traits)
 {
 	return (struct template_key){
 		.type = record->type,
-		.traits = (record->serial ? TRAIT_SERIAL : 0) | (record->value ? TRAIT_VALUE : 0),
+		.traits = traits,
 		.field_count = record->field_count,
 		.pointer_count = record->pointer_count,
 		.text_bytes = record->text && record->text[0] ? strlen(record->text) : 0,
@@ -65,9 +65,9 @@ static bool templates_append(struct templates *templates, const struct template_
 	return true;
 }
 
-int templates_intern(struct templates *templates, const struct record *record)
+int templates_intern(struct templates *templates, const struct record *record, unsigned traits)
 {
-	struct template_key key = key_of(record);
+	struct template_key key = key_of(record, traits);
 	uint64_t field_hash = hash_words(hash_mix(0, key.type), record->field, key.field_count);
 	uint64_t hash = hash_words(field_hash, record->pointers, key.pointer_count);
 

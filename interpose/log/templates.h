@@ -32,7 +32,7 @@ struct templates {
 };
 
 /* The index of the record's template; -1 if it is new and there is no room. */
-int templates_intern(struct templates *templates, const struct record *record);
+int templates_intern(struct templates *templates, const struct record *record, unsigned traits);
 void templates_clear(struct templates *templates);
 
 static inline const uint64_t *templates_fields(const struct templates *templates,

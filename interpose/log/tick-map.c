@@ -62,9 +62,9 @@ double tick_point_slope(struct tick_point from, struct tick_point to)
 	return slope < MAX_NS_PER_TICK ? slope : MAX_NS_PER_TICK;
 }
 
-void tick_map_start(struct tick_map *map)
+void tick_map_start(struct tick_map *map, struct tick_point origin)
 {
-	map->origin = tick_point_take();
+	map->origin = origin;
 	map->points[0] = tick_point_take_after(map->origin);
 	atomic_store(&map->count, 1);
 }
@@ -75,7 +75,7 @@ void tick_map_add(struct tick_map *map, struct tick_point point)
 	struct tick_point last = map->points[(count - 1) % TICK_MAP_POINTS];
 
 	if (point.ticks < last.ticks) {
-		tick_map_start(map);
+		tick_map_start(map, point);
 	} else if (point.ticks > last.ticks && point.ns > last.ns) {
 		map->points[count % TICK_MAP_POINTS] = point;
 		atomic_store(&map->count, count + 1);

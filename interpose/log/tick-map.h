@@ -33,7 +33,10 @@ struct tick_point tick_point_take_after(struct tick_point earlier);
 /* In ns per tick. */
 double tick_point_slope(struct tick_point from, struct tick_point to);
 
-void tick_map_start(struct tick_map *map);
+/* The moment of ticks_init(), which no valid tick precedes. */
+struct tick_point tick_point_first(void);
+
+void tick_map_start(struct tick_map *map, struct tick_point origin);
 
 /* Adds a point that is later than all the others. If time ran backwards, as the cycle counter may
  * over a suspend, starts afresh. */

@@ -51,6 +51,11 @@ void ticks_init(void)
 	errno = saved;
 }
 
+struct tick_point tick_point_first(void)
+{
+	return first_point;
+}
+
 double ticks_per_ns(void)
 {
 	ticks_init();
