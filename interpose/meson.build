@@ -19,6 +19,7 @@ shim = shared_library(
   'hook/hook.c',
   'hook/loader.c',
   'hook/object.c',
+  'recorder/arguments.c',
   'recorder/budget.c',
   'recorder/call.c',
   'recorder/collector.c',
@@ -33,6 +34,7 @@ shim = shared_library(
   'recorder/marks.c',
   'recorder/memory.c',
   'recorder/pool.c',
+  'recorder/quick.c',
   'recorder/run-id.c',
   'recorder/sampler.c',
   'recorder/session.c',
@@ -43,7 +45,11 @@ shim = shared_library(
   'recorder/timer.c',
   'recorder/work.c',
   dependencies: [log_dep, cc.find_library('dl', required: false)],
-  c_args: '-Wno-missing-field-initializers',
+  # GCC clears a struct with `rep stos`, and reading that back stalls for longer than a hook takes.
+  c_args: [
+    '-Wno-missing-field-initializers',
+    cc.get_supported_arguments('-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign'),
+  ],
   gnu_symbol_visibility: 'hidden',
   # Bound at load, so that no hook enters the dynamic linker; never unloaded under its threads.
   link_args: ['-Wl,--version-script=@0@'.format(meson.current_build_dir() / 'exports.map'), '-Wl,-z,now,-z,nodelete'],

@@ -3,9 +3,9 @@
 
 #include "gputap/parameters.h"
 #include "hook/hook.h"
+#include "recorder/quick.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define CALL_REAL(...) ((int (*)(PARAMETERS(__VA_ARGS__)))real)(ARGUMENTS(__VA_ARGS__))
 #define OP_OF(its_kind, is_per_thread, description)                                                \
 	((struct op){.kind = its_kind, .per_thread = is_per_thread, UNWRAP description})
@@ -19,12 +19,26 @@
                                                                                                    \
 	const struct op *op = &OP_OF(its_kind, is_per_thread, description);                        \
                                                                                                    \
-	if (its_kind == OP_LAUNCH && !op->batched) {                                               \
-		call_before_launch(&call, op);                                                     \
-		return call_after_launch(&call, CALL_REAL(__VA_ARGS__));                           \
-	}                                                                                          \
 	call_before(&call, op);                                                                    \
 	return call_after(&call, CALL_REAL(__VA_ARGS__));
+
+#define BODY_RECORD_INLINING NOINLINE
+#define BODY_RECORD_SHORTCUT(symbol, api, is_per_thread, its_kind, description, ...)               \
+	if (its_kind == OP_LAUNCH) {                                                               \
+		const struct op op = OP_OF(its_kind, is_per_thread, description);                  \
+		struct quick quick;                                                                \
+                                                                                                   \
+		if (likely(quick_begin(&quick, api.vendor, &hook_##symbol.name, &op))) {           \
+			int status = CALL_REAL(__VA_ARGS__);                                       \
+                                                                                                   \
+			if (unlikely(status != 0))                                                 \
+				return quick_failed(quick.thread, api.vendor,                      \
+						    &OP_OF(its_kind, is_per_thread, description),  \
+						    quick.stream, quick.depth_outside, status);    \
+			quick_end(&quick, api.vendor, &op);                                        \
+			return 0;                                                                  \
+		}                                                                                  \
+	}
 
 /* The call is named and timed here, and recorded by the hooks beneath it if there are any. */
 #define BODY_OUTER(symbol, api, is_per_thread, its_kind, description, ...)                         \
@@ -41,6 +55,9 @@
 	outer_leave(thread);                                                                       \
 	return status;
 
+#define BODY_OUTER_INLINING ALWAYS_INLINE
+#define BODY_OUTER_SHORTCUT(...)
+
 /* The call is not recorded; `description` is evaluated if it succeeds, and may use `real`. */
 #define BODY_WATCH(symbol, api, is_per_thread, its_kind, description, ...)                         \
 	const bool per_thread = is_per_thread;                                                     \
@@ -51,13 +68,27 @@
 		description;                                                                       \
 	return status;
 
+#define BODY_WATCH_INLINING NOINLINE
+#define BODY_WATCH_SHORTCUT(...)
+
 #define HOOK_DEFINE(body, the_api, symbol, its_query, its_version, is_per_thread, its_kind,        \
 		    description, ...)                                                              \
 	static struct hook hook_##symbol;                                                          \
                                                                                                    \
+	static body##_INLINING int body_##symbol(                                                  \
+		PARAMETERS((void *, real)__VA_OPT__(, ) __VA_ARGS__))                              \
+	{                                                                                          \
+		body(symbol, the_api, is_per_thread, its_kind, description, __VA_ARGS__)           \
+	}                                                                                          \
+                                                                                                   \
 	static ALWAYS_INLINE int run_##symbol(                                                     \
-		PARAMETERS((void *, real)__VA_OPT__(, ) __VA_ARGS__)){                             \
-		body(symbol, the_api, is_per_thread, its_kind, description, __VA_ARGS__)}          \
+		PARAMETERS((void *, real)__VA_OPT__(, ) __VA_ARGS__))                              \
+	{                                                                                          \
+		body##_SHORTCUT(                                                                   \
+			symbol, the_api, is_per_thread, its_kind, description,                     \
+			__VA_ARGS__) return body_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, )   \
+									    __VA_ARGS__));         \
+	}                                                                                          \
                                                                                                    \
 	EXPORT int symbol(PARAMETERS(__VA_ARGS__));                                                \
 	int symbol(PARAMETERS(__VA_ARGS__))                                                        \

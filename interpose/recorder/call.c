@@ -118,7 +118,7 @@ int call_after(struct call *call, int status)
 	call->status = status;
 	call_settle(call);
 	handlers[call->op->kind].after(call);
-	call_leave(call);
+	thread_leave(thread, call->depth_outside);
 	*thread->errno_location = kept_errno;
 	return status;
 }

@@ -30,16 +30,15 @@ struct call {
 	uint32_t flags;
 	uint32_t ended_stream;
 	bool sampled;
-	bool harmless;	     /* a wait that cannot hold its stream up */
-	bool unseen;	     /* only its runtime hook saw it, so nothing was done before it */
-	bool plain;	     /* a launch that follows others on a known stream, and needs no mark */
-	uint64_t hook_ticks; /* spent before the library was entered; 0 unless the hook is timed */
+	bool harmless; /* a wait that cannot hold its stream up */
+	bool unseen;   /* only its runtime hook saw it, so nothing was done before it */
 };
 
 /* 0 if the ring was full. */
 uint32_t call_name_define(struct thread *thread, struct call_name *name);
 
-static inline void call_open(struct thread *thread, struct call_name *name, enum op_kind kind)
+static ALWAYS_INLINE void call_open(struct thread *thread, struct call_name *name,
+				    enum op_kind kind)
 {
 	thread->name = likely(shared_load(name->generation) == session.generation)
 			       ? name->id
@@ -68,12 +67,8 @@ static inline bool call_enter(struct call *call, const struct vendor_api *vendor
 void call_before(struct call *call, const struct op *op);
 int call_after(struct call *call, int status);
 
-/* The same for one launch, with the usual case made short. */
-void call_before_launch(struct call *call, const struct op *op);
-int call_after_launch(struct call *call, int status);
-
 /* NULL if the call is only to be passed through. */
-static inline struct thread *outer_enter(struct call_name *name, enum op_kind kind)
+static ALWAYS_INLINE struct thread *outer_enter(struct call_name *name, enum op_kind kind)
 {
 	struct thread *thread = thread_get();
 
@@ -88,8 +83,7 @@ static inline struct thread *outer_enter(struct call_name *name, enum op_kind ki
 void outer_unseen(struct thread *thread, const struct vendor_api *vendor, const struct op *op,
 		  int status);
 
-static inline void outer_leave(struct thread *thread)
+static ALWAYS_INLINE void outer_leave(struct thread *thread)
 {
-	thread_flush(thread, ticks_now());
-	thread->depth = DEPTH_PROGRAM;
+	thread_leave(thread, DEPTH_PROGRAM);
 }

@@ -24,23 +24,11 @@ static inline bool call_ran(const struct call *call)
 	return !(call->flags & (FLAG_FAILED | FLAG_CAPTURED));
 }
 
-/* Stages a record with its call fields set; NULL if the ring is full. The call's first record of
- * the kind that the program asked for is the one that counts, and the others are its parts. */
 static inline struct ring_entry *call_stage(struct call *call, enum record_type type,
 					    uint16_t field_count, uint16_t most_pointers)
 {
-	struct thread *thread = call->thread;
-	uint32_t stream = stream_id(thread, call->stream);
-	bool counts = !thread->counted && call->op->kind == thread->kind;
-	struct ring_entry *entry = thread_stage(thread, type, field_count, most_pointers);
-
-	thread->counted |= counts;
-	if (likely(entry)) {
-		entry->word[CALL_NAME] = thread->name;
-		entry->word[CALL_STREAM] = stream;
-		entry->word[CALL_FLAGS] = call->flags | (counts ? 0 : FLAG_PART);
-	}
-	return entry;
+	return thread_stage_call(call->thread, call->op->kind, type, field_count, most_pointers,
+				 stream_id(call->thread, call->stream), call->flags);
 }
 
 /* Stages a record whose own fields follow as arguments. */
@@ -52,13 +40,6 @@ void call_record(struct call *call, enum record_type type, const uint64_t *field
 
 /* Settles the stream and the flags of a call whose status is set. */
 void call_settle(struct call *call);
-
-static inline void call_leave(struct call *call)
-{
-	if (call->depth_outside == DEPTH_PROGRAM)
-		thread_flush(call->thread, ticks_now());
-	call->thread->depth = call->depth_outside;
-}
 
 /* Whether a launch or a graph launch gets a pair of marks, which are then paid for. */
 static inline bool call_is_sampled(struct call *call, uint32_t shape)

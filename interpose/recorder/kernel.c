@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recorder/memory.h"
-
-/* CUDA allows 32,764 bytes of parameters, and HIP fewer. */
-#define MOST_PARAMETER_BYTES 32768
 #define MOST_WORDS (MOST_PARAMETER_BYTES / 8)
 
 struct kernels kernels;
@@ -131,99 +127,6 @@ struct kernel *kernel_learn(struct thread *thread, const struct vendor_api *vend
 	pthread_mutex_unlock(&lock);
 	free(draft);
 	return kernel;
-}
-
-static struct arguments arguments_in_buffer(void *const *extra, uintptr_t end)
-{
-	const char *buffer = NULL;
-	const size_t *bytes = NULL;
-
-	for (; extra[0] && (uintptr_t)extra[0] != end; extra += 2) {
-		if ((uintptr_t)extra[0] == EXTRA_BUFFER_POINTER)
-			buffer = extra[1];
-		else if ((uintptr_t)extra[0] == EXTRA_BUFFER_SIZE)
-			bytes = extra[1];
-		else
-			break;
-	}
-	/* Some programs keep the size in an int, so the upper half may be anything. */
-	if (!buffer || !bytes || (uint32_t)*bytes > MOST_PARAMETER_BYTES)
-		return (struct arguments){.opaque = true};
-	return (struct arguments){.buffer = buffer, .word_count = (uint32_t)*bytes / 8};
-}
-
-struct arguments arguments_locate(struct kernel *kernel, const struct vendor_api *vendor,
-				  const struct op_launch *launch)
-{
-	if (unlikely(!launch->arguments && launch->extra))
-		return arguments_in_buffer(launch->extra, vendor->extra_end);
-	if (unlikely(!kernel || kernel->opaque || (kernel->word_count && !launch->arguments)))
-		return (struct arguments){.opaque = true};
-	return (struct arguments){
-		.kernel = kernel, .list = launch->arguments, .word_count = kernel->word_count};
-}
-
-static uint64_t word_read(const void *parameter, size_t offset)
-{
-	uint64_t word;
-
-	memcpy(&word, (const char *)parameter + offset, sizeof(word));
-	return word;
-}
-
-static __attribute__((noinline)) uint32_t scan_by_search(const struct arguments *arguments,
-							 uint64_t *pointers)
-{
-	uint32_t count = 0;
-	uint32_t unused_hint;
-
-	for (uint32_t i = 0; i < arguments->word_count && count < RING_MAX_POINTERS; i++) {
-		struct kernel_word *place = arguments->list ? &arguments->kernel->word[i] : NULL;
-		uint64_t word = place ? word_read(arguments->list[place->parameter], place->offset)
-				      : word_read(arguments->buffer, 8 * (size_t)i);
-
-		if (word - shared_load(device_memory.lowest) < shared_load(device_memory.span) &&
-		    memory_is_on_device(word, place ? &place->hint : &unused_hint))
-			pointers[count++] = word;
-	}
-	return count;
-}
-
-/* Every word is looked at in every launch: one that is NULL a thousand times may be a weight the
- * next. A word mostly points into the allocation that it did the last time. */
-uint32_t arguments_scan(const struct arguments *arguments, uint64_t *pointers)
-{
-	uint32_t version = shared_load(device_memory.version);
-	const struct allocation_list *list = shared_load(device_memory.list);
-	uint64_t lowest = shared_load(device_memory.lowest);
-	uint64_t span = shared_load(device_memory.span);
-	void *const *parameters = arguments->list;
-	uint32_t word_count = arguments->word_count;
-	uint64_t *next = pointers;
-
-	if (unlikely(!list || !parameters || word_count > RING_MAX_POINTERS || version % 2))
-		return scan_by_search(arguments, pointers);
-
-	struct kernel_word *place = arguments->kernel->word;
-	size_t count = shared_load(list->count);
-
-	for (struct kernel_word *end = place + word_count; place < end; place++) {
-		uint64_t word = word_read(parameters[place->parameter], place->offset);
-
-		if (word - lowest >= span)
-			continue;
-
-		uint32_t hint = shared_load(place->hint);
-
-		if (likely(hint < count &&
-			   word - list->item[hint].address < list->item[hint].bytes) ||
-		    memory_is_on_device(word, &place->hint))
-			*next++ = word;
-	}
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (unlikely(version != shared_load(device_memory.version)))
-		return scan_by_search(arguments, pointers);
-	return next - pointers;
 }
 
 void kernels_forget(void)

@@ -1,9 +1,12 @@
-/* Kernels: their ids, and the device pointers among a launch's arguments. */
+/* Kernels: their ids, and where in their parameters a pointer could be. */
 #pragma once
 
 #include "recorder/table.h"
 #include "recorder/thread.h"
 #include "recorder/vendor.h"
+
+/* CUDA allows 32,764 bytes of parameters, and HIP fewer. */
+#define MOST_PARAMETER_BYTES 32768
 
 /* An aligned eight bytes of a kernel's parameters: any of them may hold a pointer. */
 struct kernel_word {
@@ -30,7 +33,7 @@ struct kernels {
 extern struct kernels kernels __attribute__((visibility("hidden")));
 
 /* NULL unless the kernel is known. Never calls the library. */
-static inline struct kernel *kernel_find(const void *function)
+static ALWAYS_INLINE struct kernel *kernel_find(const void *function)
 {
 	struct kernel *kernel = table_find(&kernels.by_handle, function);
 
@@ -41,28 +44,6 @@ static inline struct kernel *kernel_find(const void *function)
 /* Asks the library about a kernel that it has accepted, and defines it. NULL if that failed. */
 struct kernel *kernel_learn(struct thread *thread, const struct vendor_api *vendor,
 			    const struct op *launch);
-
-/* The arguments of one launch. */
-struct arguments {
-	struct kernel *kernel;
-	void *const *list;
-	const char *buffer; /* used if there is no list */
-	uint32_t word_count;
-	bool opaque;
-};
-
-/* `kernel` may be NULL. */
-struct arguments arguments_locate(struct kernel *kernel, const struct vendor_api *vendor,
-				  const struct op_launch *launch);
-
-static inline uint32_t arguments_most_pointers(const struct arguments *arguments)
-{
-	return arguments->word_count < RING_MAX_POINTERS ? arguments->word_count
-							 : RING_MAX_POINTERS;
-}
-
-/* Stores the words that point into device memory, and no other, not even for a moment. */
-uint32_t arguments_scan(const struct arguments *arguments, uint64_t *pointers);
 
 static inline void kernels_doubt(void)
 {

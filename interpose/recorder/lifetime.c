@@ -75,9 +75,9 @@ void stream_create_after(struct call *call)
 {
 	if (call_succeeded(call)) {
 		struct op named = {.stream = *call->op->new_stream.result};
-		struct stream *stale = stream_find(call->thread, call->vendor, &named);
+		struct stream *stale = stream_find_explicit(named.stream);
 
-		if (stale && !stream_is_implicit(named.stream))
+		if (stale)
 			stream_retire(stale);
 		call->stream = stream_adopt(call->thread, call->vendor, &named,
 					    call->op->new_stream.non_blocking);
@@ -88,9 +88,7 @@ void stream_create_after(struct call *call)
 /* If the call then fails, the stream is adopted again at its next use. */
 void stream_destroy_before(struct call *call)
 {
-	struct stream *stream = stream_is_implicit(call->op->stream)
-					? NULL
-					: stream_find(call->thread, call->vendor, call->op);
+	struct stream *stream = stream_find_explicit(call->op->stream);
 
 	if (!stream)
 		return;

@@ -71,7 +71,8 @@ bool memory_is_on_device(uint64_t word, uint32_t *hint)
 	struct allocation found;
 	uint32_t index;
 
-	if (!set_find(&device_memory, word, &found, &index))
+	if (word - shared_load(device_memory.lowest) >= shared_load(device_memory.span) ||
+	    !set_find(&device_memory, word, &found, &index))
 		return false;
 	shared_store(*hint, index);
 	return true;
@@ -89,6 +90,8 @@ static void set_splice(struct allocation_set *set, size_t first, size_t end,
 	memmove(&list->item[first + !!added], &list->item[end], tail * sizeof(list->item[0]));
 	if (added)
 		list->item[first] = *added;
+	for (size_t i = first + !!added + tail; i < list->count; i++)
+		list->item[i].bytes = 0;
 	shared_store(list->count, first + !!added + tail);
 	shared_add(set->version, 1);
 }
@@ -205,7 +208,7 @@ void memory_forget(void)
 	pthread_mutex_init(&lock, NULL);
 	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
 		if (sets[i]->list)
-			sets[i]->list->count = 0;
+			set_splice(sets[i], 0, sets[i]->list->count, NULL);
 		*sets[i] = (struct allocation_set){.list = sets[i]->list};
 	}
 }

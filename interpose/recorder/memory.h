@@ -16,7 +16,8 @@ struct allocation {
 	uint16_t kind; /* enum memory_kind */
 };
 
-/* Sorted by address and disjoint. Outgrown lists are kept, for readers that are still in them. */
+/* Sorted by address and disjoint; the capacity is a power of two, and the items past the count are
+ * empty. Outgrown lists are kept, for readers that are still in them. */
 struct allocation_list {
 	struct allocation_list *previous;
 	size_t capacity;

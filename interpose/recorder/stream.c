@@ -104,7 +104,7 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 	pthread_mutex_lock(&lock);
 
 	/* Another thread may have adopted it first. */
-	struct stream *stream = stream_find(thread, vendor, op);
+	struct stream *stream = stream_find_explicit(handle);
 
 	if (!stream) {
 		stream = stream_new(context, handle,

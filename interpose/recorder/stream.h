@@ -47,18 +47,21 @@ static inline bool stream_is_per_thread(const struct op *op)
 	return op->stream ? (uintptr_t)op->stream == STREAM_HANDLE_PER_THREAD : op->per_thread;
 }
 
+static ALWAYS_INLINE struct stream *stream_find_explicit(const void *handle)
+{
+	struct stream *stream = table_find(&streams_by_handle, handle);
+
+	return likely(stream && shared_load(stream->live) && stream->handle == handle) ? stream
+										       : NULL;
+}
+
 /* The stream that a call names; NULL if it is not known, and so may be invalid. */
 static inline struct stream *stream_find(struct thread *thread, const struct vendor_api *vendor,
 					 const struct op *op)
 {
-	if (stream_is_implicit(op->stream))
-		return stream_implicit(thread, context_current(thread, vendor),
-				       stream_is_per_thread(op));
-
-	struct stream *stream = table_find(&streams_by_handle, op->stream);
-
-	return likely(stream && shared_load(stream->live) && stream->handle == op->stream) ? stream
-											   : NULL;
+	if (!stream_is_implicit(op->stream))
+		return stream_find_explicit(op->stream);
+	return stream_implicit(thread, context_current(thread, vendor), stream_is_per_thread(op));
 }
 
 /* Makes the stream of a handle that the library has just made or accepted. `non_blocking` is used

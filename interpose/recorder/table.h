@@ -28,7 +28,7 @@ static inline uint32_t table_hash(uint64_t key)
 	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
 }
 
-static inline void *table_find(const struct table *table, const void *key)
+static ALWAYS_INLINE void *table_find(const struct table *table, const void *key)
 {
 	const struct table_block *block = shared_load(table->block);
 

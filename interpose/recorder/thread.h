@@ -34,6 +34,7 @@ struct thread {
 	bool counted; /* it has its record without FLAG_PART */
 
 	uint32_t launches_until_timed; /* the hook times itself now and then */
+	uint64_t timed_ticks;
 
 	struct ring_entry *newest; /* staged, and not yet counted in `spill_bytes` */
 	bool newest_in_ring;
@@ -65,8 +66,8 @@ void thread_flush_spill(struct thread *thread, uint64_t end_ticks);
 
 /* Room for one of the call's records, to be filled in before anything else is recorded. NULL if
  * the ring is full. */
-static inline struct ring_entry *thread_stage(struct thread *thread, enum record_type type,
-					      uint16_t field_count, uint16_t most_pointers)
+static ALWAYS_INLINE struct ring_entry *thread_stage(struct thread *thread, enum record_type type,
+						     uint16_t field_count, uint16_t most_pointers)
 {
 	if (unlikely(thread->newest || thread->spill_bytes))
 		return thread_stage_in_spill(thread, type, field_count, most_pointers);
@@ -74,8 +75,28 @@ static inline struct ring_entry *thread_stage(struct thread *thread, enum record
 	return thread->newest = ring_reserve(&thread->ring, type, field_count, most_pointers, 0);
 }
 
+/* The same, with the call fields set. The call's first record of the kind that the program asked
+ * for is the one that counts, and the others are its parts. */
+static ALWAYS_INLINE struct ring_entry *
+thread_stage_call(struct thread *thread, enum op_kind kind, enum record_type type,
+		  uint16_t field_count, uint16_t most_pointers, uint32_t stream, uint32_t flags)
+{
+	struct ring_entry *entry = thread_stage(thread, type, field_count, most_pointers);
+
+	if (likely(!thread->counted && kind == thread->kind))
+		thread->counted = true;
+	else
+		flags |= FLAG_PART;
+	if (likely(entry)) {
+		entry->word[CALL_NAME] = thread->name;
+		entry->word[CALL_STREAM] = stream;
+		entry->word[CALL_FLAGS] = flags;
+	}
+	return entry;
+}
+
 /* Commits the staged records, with the call's times. */
-static inline void thread_flush(struct thread *thread, uint64_t end_ticks)
+static ALWAYS_INLINE void thread_flush(struct thread *thread, uint64_t end_ticks)
 {
 	struct ring_entry *entry = thread->newest;
 
@@ -87,6 +108,14 @@ static inline void thread_flush(struct thread *thread, uint64_t end_ticks)
 	entry->end_ticks = end_ticks;
 	ring_commit(&thread->ring, entry);
 	thread->newest = NULL;
+}
+
+/* Ends a hook's part in the call. */
+static ALWAYS_INLINE void thread_leave(struct thread *thread, enum depth depth_outside)
+{
+	if (depth_outside == DEPTH_PROGRAM)
+		thread_flush(thread, ticks_now());
+	thread->depth = depth_outside;
 }
 
 /* Commits a record now, ahead of the staged ones. Its times are ticks; an end of 0 means now.

@@ -1,7 +1,7 @@
 /* The record fields of launches, copies and memsets, whether they are calls or a graph's nodes. */
 #pragma once
 
-#include "recorder/kernel.h"
+#include "recorder/arguments.h"
 
 #define LAUNCH_FIELDS (LAUNCH_SHARED_BYTES + 1)
 #define COPY_FIELDS (COPY_FROM + 1)
@@ -17,8 +17,8 @@ struct route {
 /* `may_ask` allows a question to the library about an address that is in no known allocation. */
 struct route route_find(const struct vendor_api *vendor, const struct op_copy *copy, bool may_ask);
 
-static inline void launch_fill(uint64_t *field, const struct op_launch *launch,
-			       const struct kernel *kernel)
+static ALWAYS_INLINE void launch_fill(uint64_t *field, const struct op_launch *launch,
+				      const struct kernel *kernel)
 {
 	field[LAUNCH_KERNEL] = kernel ? kernel->id : 0;
 	field[LAUNCH_GRID_X] = launch->grid.x;
@@ -28,6 +28,23 @@ static inline void launch_fill(uint64_t *field, const struct op_launch *launch,
 	field[LAUNCH_BLOCK_Y] = launch->block.y;
 	field[LAUNCH_BLOCK_Z] = launch->block.z;
 	field[LAUNCH_SHARED_BYTES] = launch->shared_bytes;
+}
+
+/* The entry has its call fields, and room for arguments_most_pointers(). */
+static ALWAYS_INLINE void launch_fill_entry(struct ring_entry *entry,
+					    const struct op_launch *launch,
+					    const struct kernel *kernel,
+					    const struct arguments *arguments)
+{
+	launch_fill(entry->word, launch, kernel);
+	if (unlikely(arguments->opaque))
+		entry->word[CALL_FLAGS] |= FLAG_OPAQUE;
+	entry->pointer_count = arguments_scan(arguments, &entry->word[LAUNCH_FIELDS]);
+}
+
+static inline uint32_t launch_shape(const struct op_launch *launch)
+{
+	return sampler_shape(launch->function, launch->grid.x, launch->grid.y);
 }
 
 /* Adds to the flags, which must be set. */

@@ -1,0 +1,93 @@
+#include "recorder/arguments.h"
+
+#include <string.h>
+
+#include "recorder/memory.h"
+
+const char *extra_buffer(void *const *extra, uintptr_t end, uint32_t *bytes)
+{
+	const char *buffer = NULL;
+	const size_t *size = NULL;
+
+	for (; extra[0] && (uintptr_t)extra[0] != end; extra += 2) {
+		if ((uintptr_t)extra[0] == EXTRA_BUFFER_POINTER)
+			buffer = extra[1];
+		else if ((uintptr_t)extra[0] == EXTRA_BUFFER_SIZE)
+			size = extra[1];
+		else
+			break;
+	}
+	if (!buffer || !size || *size > MOST_PARAMETER_BYTES)
+		return NULL;
+	*bytes = *size;
+	return buffer;
+}
+
+static uint64_t word_read(const void *parameter, size_t offset)
+{
+	uint64_t word;
+
+	memcpy(&word, (const char *)parameter + offset, sizeof(word));
+	return word;
+}
+
+uint32_t arguments_scan_buffer(const char *buffer, uint32_t count, uint64_t *pointers)
+{
+	uint32_t found = 0;
+	uint32_t hint;
+
+	for (size_t i = 0; i < count && found < RING_MAX_POINTERS; i++) {
+		uint64_t word = word_read(buffer, 8 * i);
+
+		if (memory_is_on_device(word, &hint))
+			pointers[found++] = word;
+	}
+	return found;
+}
+
+static NOINLINE uint32_t scan_by_search(struct kernel_word *places, uint32_t count,
+					void *const *list, uint64_t *pointers)
+{
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < count && found < RING_MAX_POINTERS; i++) {
+		uint64_t word = word_read(list[places[i].parameter], places[i].offset);
+
+		if (memory_is_on_device(word, &places[i].hint))
+			pointers[found++] = word;
+	}
+	return found;
+}
+
+/* A word mostly points into the allocation that it did the last time. */
+uint32_t arguments_scan_list(struct kernel_word *places, uint32_t count, void *const *list,
+			     uint64_t *pointers)
+{
+	uint32_t version = shared_load(device_memory.version);
+	const struct allocation_list *live = shared_load(device_memory.list);
+	uint64_t lowest = shared_load(device_memory.lowest);
+	uint64_t span = shared_load(device_memory.span);
+	uint64_t *next = pointers;
+
+	if (unlikely(!live || count > RING_MAX_POINTERS || version % 2))
+		return scan_by_search(places, count, list, pointers);
+
+	size_t mask = live->capacity - 1;
+
+	for (const struct kernel_word *place = places; place < places + count; place++) {
+		uint64_t word = word_read(list[place->parameter], place->offset);
+
+		if (word - lowest >= span)
+			continue;
+
+		const struct allocation *last = &live->item[shared_load(place->hint) & mask];
+
+		if (unlikely(word - last->address >= last->bytes))
+			return scan_by_search(places, count, list, pointers);
+		*next++ = word;
+	}
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (unlikely(version != shared_load(device_memory.version)))
+		return scan_by_search(places, count, list, pointers);
+	return next - pointers;
+}
