@@ -12,7 +12,8 @@
  *	}
  *
  * Threads are merged by end_ticks. An entry is sure to follow another thread's if its end_ticks was
- * read after that one was committed: so look ids up before reading the end time. */
+ * read after that one was committed: so look ids up before reading the end time, and where no
+ * call into a driver lies between the two, read it with ticks_now_in_order(). */
 #pragma once
 
 #include <stdatomic.h>

@@ -9,18 +9,6 @@
 #define MAX_SPAN_TICKS (INT64_C(1) << 55)
 #define MAX_NS_PER_TICK 64.0
 
-static uint64_t ticks_now_in_order(void)
-{
-#ifdef __x86_64__
-	__builtin_ia32_lfence();
-#endif
-	uint64_t ticks = ticks_now();
-#ifdef __x86_64__
-	__builtin_ia32_lfence();
-#endif
-	return ticks;
-}
-
 /* The tightest of a few tries, since any one may be interrupted. */
 struct tick_point tick_point_take(void)
 {

@@ -22,6 +22,7 @@ static inline int64_t clock_read_ns(clockid_t clock)
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+/* The processor may take this reading ahead of the few hundred instructions before it. */
 static inline uint64_t ticks_now(void)
 {
 #ifdef __x86_64__
@@ -29,4 +30,17 @@ static inline uint64_t ticks_now(void)
 		return __builtin_ia32_rdtsc();
 #endif
 	return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+/* Dearer, and taken exactly where it stands in the program. */
+static inline uint64_t ticks_now_in_order(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_lfence();
+#endif
+	uint64_t ticks = ticks_now();
+#ifdef __x86_64__
+	__builtin_ia32_lfence();
+#endif
+	return ticks;
 }

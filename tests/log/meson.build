@@ -1,0 +1,28 @@
+log_test_support = static_library(
+  'log-test-support',
+  'producer.c',
+  'sample.c',
+  'support.c',
+  dependencies: [log_dep, glib_dep],
+)
+
+foreach name : ['format', 'kill', 'ring']
+  test(
+    'log-' + name,
+    executable(
+      'test-' + name,
+      'test-' + name + '.c',
+      link_with: log_test_support,
+      dependencies: [log_dep, glib_dep],
+    ),
+    env: {'G_TEST_SRCDIR': meson.project_source_root() / 'tests' / 'fixtures'},
+    protocol: 'tap',
+    suite: 'log',
+    timeout: 180,
+  )
+endforeach
+
+executable('bench-log', 'bench-log.c', dependencies: log_dep)
+
+# Compiled here so that it stays in step; libFuzzer supplies its main().
+static_library('fuzz-decoder', 'fuzz-decoder.c', dependencies: log_dep)
