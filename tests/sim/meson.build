@@ -65,6 +65,78 @@ sim_clock = shared_library(
   override_options: 'b_sanitize=none',
 )
 
-sim_cudart_dep = sim_cuda_dep
-sim_cublas_dep = sim_cuda_dep
-sim_hip_dep = sim_cuda_dep
+sim_runtime_sources = files(
+  'runtime/device.c',
+  'runtime/graph.c',
+  'runtime/launch.c',
+  'runtime/link.c',
+  'runtime/memory.c',
+)
+
+# Each entry: name, major version, the macro that selects it, and the library's own sources.
+sim_versions = [
+  ['cudart', '12', '-DCUDART_VERSION=12090', [sim_runtime_sources, 'runtime/cuda.c']],
+  ['cudart', '13', '-DCUDART_VERSION=13000', [sim_runtime_sources, 'runtime/cuda.c']],
+  ['cublas', '12', '-DCUDART_VERSION=12090', ['runtime/cublas.c', 'runtime/link.c']],
+  ['cublas', '13', '-DCUDART_VERSION=13000', ['runtime/cublas.c', 'runtime/link.c']],
+  ['amdhip64', '5', '-DSIM_HIP_VERSION=5', [sim_runtime_sources, 'runtime/hip.c']],
+  ['amdhip64', '6', '-DSIM_HIP_VERSION=6', [sim_runtime_sources, 'runtime/hip.c']],
+  ['amdhip64', '7', '-DSIM_HIP_VERSION=7', [sim_runtime_sources, 'runtime/hip.c']],
+]
+
+sim_deps = {}
+foreach entry : sim_versions
+  target = entry[0] + '-' + entry[1]
+  soname = 'lib@0@.so.@1@'.format(entry[0], entry[1])
+  is_hip = entry[0] == 'amdhip64'
+  map = custom_target(
+    target + '.map',
+    input: is_hip ? 'runtime/hip.map.in' : 'runtime/cuda.map.in',
+    output: target + '.map',
+    command: [cc.cmd_array(), '-E', '-P', '-xc', entry[2], '-DSONAME=' + soname, '@INPUT@'],
+    capture: true,
+  )
+  built = shared_library(
+    target,
+    entry[3],
+    c_args: entry[2],
+    include_directories: sim_includes,
+    dependencies: sim_private_deps,
+    link_with: is_hip ? sim_driver : [],
+    link_args: [
+      is_hip ? '-Wl,-z,nodelete' : sim_link_args,
+      '-Wl,-soname,' + soname,
+      '-Wl,--version-script=' + map.full_path(),
+    ],
+    link_depends: map,
+    # The runtimes dlopen the driver beside them, never a real one.
+    build_rpath: meson.current_build_dir(),
+  )
+  # Meson allows one library of a name in a directory, so the versions get theirs afterwards.
+  custom_target(
+    soname,
+    input: built,
+    output: soname,
+    command: ['cp', '--remove-destination', '@INPUT@', '@OUTPUT@'],
+    depends: sim_cuda,
+    build_by_default: true,
+  )
+  sim_deps += {
+    target: declare_dependency(
+      link_with: built,
+      include_directories: sim_includes,
+      compile_args: is_hip ? [] : entry[2],
+    ),
+  }
+endforeach
+
+sim_cudart_deps = {'12': sim_deps['cudart-12'], '13': sim_deps['cudart-13']}
+sim_cublas_deps = {'12': sim_deps['cublas-12'], '13': sim_deps['cublas-13']}
+sim_hip_deps = {
+  '5': sim_deps['amdhip64-5'],
+  '6': sim_deps['amdhip64-6'],
+  '7': sim_deps['amdhip64-7'],
+}
+sim_cudart_dep = sim_cudart_deps['13']
+sim_cublas_dep = sim_cublas_deps['13']
+sim_hip_dep = sim_hip_deps['7']

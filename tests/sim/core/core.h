@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #include "settings.h"
+#include "vendor.h"
 
 #define TRY(call) \
 	do { \
@@ -30,14 +31,6 @@
 #define GIVE(out, value) ((out) ? (*(out) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
 
 /* process.c */
-
-/* Where the vendors' rules differ. CUDA's are the default. */
-struct vendor {
-	void *extra_end;
-	int warp_size;
-	bool polls_ignore_capture_mode;
-};
-extern struct vendor vendor;
 
 enum object_type {
 	OBJECT_CONTEXT,
