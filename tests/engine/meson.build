@@ -12,21 +12,30 @@ engine_core = static_library(
   'worker.c',
 )
 
-engine_backends = {
-  'cuda': ['gpu-driver.c', sim_cuda, []],
-}
+# The driver is linked by its path, because link_with would add a search path that hides a real one.
+# LD_LIBRARY_PATH alone chooses the simulator.
+executable(
+  'engine-cuda',
+  'gpu-driver.c',
+  include_directories: sim_includes,
+  link_whole: engine_core,
+  link_args: sim_cuda.full_path(),
+  link_depends: sim_cuda,
+  dependencies: threads_dep,
+)
 
-# The simulator is linked by its path, because link_with would add a search path that hides a real
-# driver. LD_LIBRARY_PATH alone chooses the simulator.
-foreach api, backend : engine_backends
-  executable(
-    'engine-' + api,
-    backend[0],
-    c_args: backend[2],
-    include_directories: sim_includes,
-    link_whole: engine_core,
-    link_args: backend[1].full_path(),
-    link_depends: backend[1],
-    dependencies: threads_dep,
-  )
-endforeach
+executable(
+  'engine-cudart',
+  'gpu-runtime.c',
+  link_whole: engine_core,
+  dependencies: [sim_cudart_dep, threads_dep],
+)
+
+# Only the simulator's HIP loads PTX.
+executable(
+  'engine-hip',
+  'gpu-runtime.c',
+  c_args: '-DENGINE_HIP',
+  link_whole: engine_core,
+  dependencies: [sim_hip_dep, threads_dep],
+)

@@ -20,7 +20,7 @@ MODES = [
 ]
 
 
-@pytest.mark.parametrize("api", ["cuda"])
+@pytest.mark.parametrize("api", ["cuda", "cudart", "hip"])
 @pytest.mark.parametrize("mode", MODES)
 def test_the_device_ran_what_the_engine_says(build, tmp_path, api, mode):
     lengths = ("--prompt", 254, "--chunk", 100, "--generate", 5, "--batch", 2, "--requests", 2)
