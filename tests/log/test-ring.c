@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "log/ring-file.h"
+#include "log/ring-private.h"
 #include "producer.h"
 
 /* More than the ring holds. */
@@ -15,7 +15,7 @@ struct crew {
 	atomic_uint joined;
 	atomic_bool stop;
 	pthread_barrier_t all_live;
-	GMutex lock;
+	pthread_mutex_t lock;
 	int64_t turn;
 	struct producer producers[PRODUCER_MAX];
 };
@@ -29,6 +29,7 @@ static struct crew *crew_new(struct scratch *scratch, uint32_t entries_each)
 
 	crew->ring = ring_must_open(scratch);
 	crew->entries_each = entries_each;
+	pthread_mutex_init(&crew->lock, NULL);
 	rings = g_slist_prepend(rings, crew->ring);
 	return crew;
 }
@@ -116,9 +117,9 @@ static void *work_in_turns(void *data)
 
 	pthread_barrier_wait(&crew->all_live);
 	while (producer->committed < crew->entries_each) {
-		g_mutex_lock(&crew->lock);
+		pthread_mutex_lock(&crew->lock);
 		producer_insist(producer, crew->turn++);
-		g_mutex_unlock(&crew->lock);
+		pthread_mutex_unlock(&crew->lock);
 	}
 	return NULL;
 }
@@ -157,14 +158,39 @@ static void test_failing_writes(struct scratch *scratch, const void *data G_GNUC
 	scratch_write(scratch, "mine", 4);
 	for (int i = 0; i < FLOOD; i++)
 		producer_record(producer, 0);
-	g_assert_cmpuint(producer->dropped, >, 0);
+	while (!crew->ring->write_failing)
+		g_usleep(1000);
+	g_assert_false(producer_record(producer, 0));
 
 	g_autoptr(GByteArray) other = scratch_read(scratch);
 
 	g_assert_cmpmem(other->data, other->len, "mine", 4);
 	g_assert_cmpint(g_rename(away, scratch->path), ==, 0);
 	producer_insist(producer, 0);
+
+	g_autofree struct tally *tally = crew_close(crew, scratch);
+
+	g_assert_cmpuint(tally->lost[LOSS_WRITE_FAILED], >, 0);
+}
+
+/* A reader on another machine has no ring to go by. */
+static void test_quiet_process_writes(struct scratch *scratch, const void *data G_GNUC_UNUSED)
+{
+	g_autofree struct crew *crew = crew_new(scratch, 0);
+
+	producer_insist(crew_join(crew), 0);
+	while (crew->ring->file->checkpoint_count == 0)
+		g_usleep(10000);
+
+	g_autoptr(GByteArray) bytes = scratch_read(scratch);
+
 	g_free(crew_close(crew, scratch));
+	scratch_write(scratch, bytes->data, bytes->len);
+
+	g_autofree struct tally *tally = tally_read(scratch->path);
+
+	g_assert_cmpuint(tally->total, ==, 1);
+	g_assert_false(tally->damage.closed || tally->damage.ring_read);
 }
 
 static void test_vanished_log(struct scratch *scratch, const void *data G_GNUC_UNUSED)
@@ -372,6 +398,7 @@ int main(int argc, char **argv)
 	scratch_add_test("/entries/text-and-header", test_text_and_header, NULL);
 	scratch_add_test("/clock/against-monotonic", test_clock, NULL);
 	g_test_add_func("/clock/over-hours", test_tick_map_over_hours);
+	scratch_add_test("/files/quiet-process-writes", test_quiet_process_writes, NULL);
 	scratch_add_test("/files/names", test_names, NULL);
 	scratch_add_test("/files/directories", test_directories, NULL);
 	return g_test_run();
