@@ -134,6 +134,6 @@ bool thread_put(struct thread *thread, struct record record)
 {
 	spill_newest(thread);
 	if (!record.end_ns)
-		record.end_ns = ticks_now();
+		record.end_ns = ticks_now_in_order();
 	return ring_put(&thread->ring, &record);
 }

@@ -23,6 +23,25 @@ foreach api : ['driver', 'runtime', 'hip']
   )
 endforeach
 
+executable('raw-records', 'raw-records.c', dependencies: log_dep)
+executable('driver-scenes', 'driver-scenes.c', dependencies: [sim_cuda_dep, dl_dep])
+executable('player-cuda', 'player.c', dependencies: [sim_cudart_dep, threads_dep])
+foreach version, hip : sim_hip_deps
+  executable(
+    'player-hip' + version,
+    'player.c',
+    c_args: '-DPLAY_HIP',
+    dependencies: [hip, threads_dep],
+  )
+endforeach
+
+executable('loader', 'loader.c', dependencies: dl_dep)
+shared_library('other-preload', 'other-preload.c', dependencies: dl_dep)
+foreach status : ['11', '22']
+  runtime = shared_library('runtime-' + status, 'plugin.c', c_args: '-DRUNTIME_STATUS=' + status)
+  shared_library('plugin-' + status, 'plugin.c', link_with: runtime, dependencies: dl_dep)
+endforeach
+
 empty_driver = shared_library(
   'empty-driver',
   'bench/empty-driver.c',
