@@ -10,6 +10,7 @@ shim_exports = configure_file(
 shim = shared_library(
   'gputap',
   'cuda/driver-hooks.c',
+  'cuda/names.c',
   'cuda/runtime-hooks.c',
   'cuda/vendor.c',
   'hip/hooks.c',

@@ -36,6 +36,12 @@ HOOK(cuLaunchGrid, , 2000, NONE, OP_LAUNCH, (.launch = {.function = function, .g
 HOOK(cuLaunchGridAsync, , 2000, NONE, OP_LAUNCH,
 	(ON_STREAM, .launch = {.function = function, .grid = {x, y, 1}}),
 	(void *, function), (int, x), (int, y), STREAM)
+WATCH(cuModuleGetFunction, , 2000, cuda_name_note(*result, name),
+	RESULT, (void *, module), (const char *, name))
+WATCH(cuLibraryGetKernel, , 12000, cuda_name_note(*result, name),
+	RESULT, (void *, library), (const char *, name))
+WATCH(cuKernelGetFunction, , 12000, cuda_name_note(*result, cuda_name_noted(kernel)),
+	RESULT, (void *, kernel))
 HOOK(cuModuleUnload, , 2000, NONE, OP_CODE_UNLOAD, (), (void *, module))
 HOOK(cuLibraryUnload, , 12000, NONE, OP_CODE_UNLOAD, (), (void *, library))
 

@@ -8,7 +8,12 @@ extern const struct vendor_api cuda_vendor;
 
 /* 0 if the driver will not say. */
 int cuda_driver_version(void);
+bool cuda_driver_gives_names(void);
 void *cuda_context_of_green(void *green);
+
+/* `text` may be NULL, and so may the answer. Both keep errno. */
+void cuda_name_note(const void *handle, const char *text);
+const char *cuda_name_noted(const void *handle);
 
 struct op_copy cuda_copy_of_3d(const struct cuda_copy_3d *copy);
 struct op_launch cuda_launch_of_node(const struct cuda_kernel_node *node);

@@ -62,6 +62,11 @@ int cuda_driver_version(void)
 	return ASK(version, &version) == 0 ? version : 0;
 }
 
+bool cuda_driver_gives_names(void)
+{
+	return library.function_name;
+}
+
 void *cuda_context_of_green(void *green)
 {
 	void *context = NULL;
@@ -193,14 +198,22 @@ static struct kernel_facts kernel_describe(const struct op_launch *launch, void 
 	void *function = (void *)launch->function;
 	const char *stub_name =
 		launch->by_symbol ? cuda_symbol_describe(function, &function) : NULL;
-	const char *name = NULL;
+	struct kernel_facts facts = {.handle = function};
+	size_t offset;
+	size_t bytes;
 
 	(void)stream;
-	if (function && ASK(function_name, &name, function) == 0)
-		return (struct kernel_facts){name, function, library.function_parameter, false};
-	if (function && ASK(kernel_name, &name, function) == 0)
-		return (struct kernel_facts){name, function, library.kernel_parameter, false};
-	return (struct kernel_facts){.name = stub_name};
+	if (function && ASK(function_name, &facts.name, function) == 0)
+		facts.parameter = library.function_parameter;
+	else if (function && ASK(kernel_name, &facts.name, function) == 0)
+		facts.parameter = library.kernel_parameter;
+	else
+		facts.name = stub_name ? stub_name : cuda_name_noted(function);
+	/* A driver might name a CUkernel as a function, and still not lay it out as one. */
+	if (facts.parameter && facts.parameter(function, 0, &offset, &bytes) != 0 &&
+	    ASK(kernel_parameter, function, 0, &offset, &bytes) == 0)
+		facts.parameter = library.kernel_parameter;
+	return facts;
 }
 
 static int graph_nodes(void *graph, void **nodes, size_t *count)

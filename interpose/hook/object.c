@@ -14,6 +14,7 @@ struct search {
 	const char *name;
 	const struct object *caller;
 	bool past_own;
+	int skip; /* so many exporters */
 	struct object found;
 };
 
@@ -166,7 +167,7 @@ static bool accept_exporter(const struct object *object, struct search *search)
 		return false;
 	}
 	search->address = search->past_own ? object_function(object, search->name) : NULL;
-	return search->address;
+	return search->address && search->skip-- == 0;
 }
 
 void *objects_function_next(const char *name)
@@ -232,6 +233,11 @@ static bool accept_needed(const struct object *object, struct search *search)
 bool object_provider(const struct object *caller, const char *landmark, struct object *provider)
 {
 	struct search search = {.accept = accept_bound, .name = landmark, .caller = caller};
+
+	if (!search_run(&(struct search){
+		    .accept = accept_exporter, .name = landmark, .past_own = true, .skip = 1}))
+		return false;
+
 	bool found = search_run(&search);
 
 	if (!found) {

@@ -32,7 +32,7 @@ void *objects_function_next(const char *name);
 /* Whether any object but gputap exports it. */
 bool objects_export(const char *name);
 
-/* Of the objects that export `landmark`, the one that `caller` uses: the one to which the loader
+/* If several objects export `landmark`, the one that `caller` uses: the one to which the loader
  * has bound any of its imports, else the one that it names as needed. */
 bool object_provider(const struct object *caller, const char *landmark, struct object *provider);
 

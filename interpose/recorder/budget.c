@@ -134,7 +134,9 @@ static bool spend_on_edge(void)
 	if (!budget.edges.open)
 		return false;
 	budget_charge(&budget.edges, 1);
-	if (budget.edges.credit_ns < -EDGE_OVERDRAFT_S * budget.second_ns)
+	/* No debt is run up at a price that is only assumed. */
+	if (budget.edges.credit_ns <
+	    (budget.device_cost_ns ? -EDGE_OVERDRAFT_S * budget.second_ns : 0))
 		account_close(&budget.edges);
 	return true;
 }

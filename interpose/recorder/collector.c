@@ -1,8 +1,11 @@
 #include "recorder/collector.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "recorder/session.h"
 
@@ -11,11 +14,13 @@
 #define PERIOD_NS 50000000
 #define RETRY_NS 5000000
 #define EXIT_WAIT_S 1
+#define OWN_THREADS 2 /* this one and the log's writer */
 
 struct collector collector;
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 static int waiting_at_gate;
+static int legacy_marks; /* being submitted */
 static bool started;
 
 void collector_pause(void)
@@ -33,8 +38,23 @@ void collector_resume(void)
 void collector_capture_opening(void)
 {
 	collector_pause();
-	shared_add(collector.open_captures, 1);
+	__atomic_add_fetch(&collector.open_captures, 1, __ATOMIC_SEQ_CST);
 	collector_resume();
+	while (__atomic_load_n(&legacy_marks, __ATOMIC_SEQ_CST))
+		sched_yield();
+}
+
+bool collector_mark_begin(bool on_legacy)
+{
+	if (on_legacy)
+		__atomic_add_fetch(&legacy_marks, 1, __ATOMIC_SEQ_CST);
+	return !__atomic_load_n(&collector.open_captures, __ATOMIC_SEQ_CST);
+}
+
+void collector_mark_end(bool on_legacy)
+{
+	if (on_legacy)
+		shared_add(legacy_marks, -1);
 }
 
 void collector_capture_closed(void)
@@ -73,10 +93,23 @@ static long collector_pass(struct thread *thread, long *period_ns)
 	bool put_off = shared_load(collector.open_captures) || shared_load(waiting_at_gate);
 
 	pthread_mutex_unlock(&gate);
-	if (!in_use || put_off)
-		return in_use ? RETRY_NS : 2 * RETRY_NS;
+	if (put_off)
+		return RETRY_NS;
+	if (!in_use)
+		return session.marking && contexts_first() ? 2 * RETRY_NS : PERIOD_NS;
 	*period_ns = 2 * *period_ns < PERIOD_NS ? 2 * *period_ns : PERIOD_NS;
 	return *period_ns;
+}
+
+/* A process whose main thread has called pthread_exit() ends with its last thread, and gputap's
+ * must not keep it alive. Opens no file, whose descriptor the program might have counted on. */
+static bool only_own_threads_are_left(void)
+{
+	struct stat tasks;
+	char first;
+
+	return readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT &&
+	       stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 2 + OWN_THREADS + 1;
 }
 
 static void *collector_run(void *unused)
@@ -93,6 +126,10 @@ static void *collector_run(void *unused)
 	while (!shared_load(collector.finished)) {
 		nanosleep(&nap, NULL);
 		nap.tv_nsec = collector_pass(thread, &period_ns);
+		if (only_own_threads_are_left()) {
+			thread->depth = DEPTH_PROGRAM;
+			exit(0); /* as glibc would have */
+		}
 	}
 	return NULL;
 }
@@ -103,8 +140,7 @@ void collector_start(void)
 	sigset_t kept;
 	pthread_t id;
 
-	if (!session.marking || shared_swap(started, true))
-		return;
+	shared_store(started, true);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &kept);
 	if (pthread_create(&id, NULL, collector_run, NULL) == 0) {
@@ -170,6 +206,6 @@ void collector_forget(void)
 {
 	pthread_mutex_init(&gate, NULL);
 	collector = (struct collector){0};
-	waiting_at_gate = 0;
+	waiting_at_gate = legacy_marks = 0;
 	started = false;
 }

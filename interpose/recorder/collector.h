@@ -11,7 +11,6 @@ struct collector {
 
 extern struct collector collector __attribute__((visibility("hidden")));
 
-/* Starts the thread if marks are wanted and it is not running. */
 void collector_start(void);
 
 /* Has the last marks read at exit. Call once the library is in use, so that this comes before the
@@ -24,6 +23,11 @@ void collector_resume(void);
 
 /* Reads what it can of a context's marks on the calling thread. Call while paused. */
 void collector_drain(struct thread *thread, struct context *context);
+
+/* A mark on a legacy stream would break a capture that another thread has just begun, so a capture
+ * waits for it. False if one is open. Each call is paired with collector_mark_end(). */
+bool collector_mark_begin(bool on_legacy);
+void collector_mark_end(bool on_legacy);
 
 void collector_capture_opening(void);
 void collector_capture_closed(void);

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "recorder/collector.h"
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context *contexts;
 static struct device *devices;
@@ -77,8 +75,6 @@ static struct context *context_new(const struct vendor_api *vendor, void *handle
 	};
 	vendor_error_restore(vendor, kept);
 	shared_store(contexts, context);
-	if (handle)
-		collector_start();
 	return context;
 }
 

@@ -39,7 +39,8 @@ void event_note_complete(void *handle)
 	struct event *event = table_find(&events, handle);
 	struct stream *stream = event ? event_stream(event) : NULL;
 
-	if (event)
+	/* A graph records its events again at each launch, out of sight. */
+	if (event && shared_load(event->stream))
 		shared_store(event->complete, true);
 	if (stream)
 		stream_note_synced(stream, shared_load(event->recorded_ticks));

@@ -73,17 +73,31 @@ static uint64_t mark_submit(struct thread *thread, struct stream *stream, uint64
 	return begin;
 }
 
-/* Behind kernels the stream is likely to be backed up, and then two marks in a row show what one
+/* Behind work the stream is likely to be backed up, and then two marks in a row show what one
  * costs the device. */
 static bool twin_is_wanted(struct thread *thread, struct stream *stream)
 {
 	struct pool *pool = &stream->context->pool;
 
-	if (shared_load(stream->tail) != TAIL_KERNELS || shared_load(pool->twins_wanted) <= 0 ||
+	if (shared_load(stream->tail) == TAIL_NOTHING || shared_load(pool->twins_wanted) <= 0 ||
 	    !budget_spend(MARK_RESULT, thread->begin_ticks))
 		return false;
 	shared_add(pool->twins_wanted, -1);
 	return true;
+}
+
+static void mark_submit_with_twin(struct thread *thread, struct stream *stream)
+{
+	const struct vendor_api *vendor = stream->context->vendor;
+	int kept = vendor_error_keep(vendor);
+	bool twin = twin_is_wanted(thread, stream);
+	uint64_t begin = mark_submit(thread, stream, 0);
+
+	if (begin && twin)
+		mark_submit(thread, stream, begin);
+	vendor_error_restore(vendor, kept);
+	if (begin)
+		shared_store(stream->tail, TAIL_NOTHING);
 }
 
 /* The mark's time is kept out of the call's. */
@@ -102,15 +116,9 @@ static void mark_place(struct thread *thread, struct stream *stream, enum mark_p
 		collector_watch_exit();
 	}
 
-	int kept = vendor_error_keep(context->vendor);
-	bool twin = twin_is_wanted(thread, stream);
-	uint64_t begin = mark_submit(thread, stream, 0);
-
-	if (begin && twin)
-		mark_submit(thread, stream, begin);
-	vendor_error_restore(context->vendor, kept);
-	if (begin)
-		shared_store(stream->tail, TAIL_NOTHING);
+	if (collector_mark_begin(stream->kind == STREAM_LEGACY))
+		mark_submit_with_twin(thread, stream);
+	collector_mark_end(stream->kind == STREAM_LEGACY);
 	thread->begin_ticks = ticks_now();
 }
 

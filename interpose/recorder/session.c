@@ -151,6 +151,7 @@ static void session_start(void)
 	budget_start();
 	shared_store(session.ring, ring);
 	report_unhooked(0);
+	collector_start();
 }
 
 bool session_open(void)

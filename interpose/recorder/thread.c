@@ -130,6 +130,22 @@ struct ring_entry *thread_stage_in_spill(struct thread *thread, enum record_type
 	return thread->newest;
 }
 
+/* A runtime may try the driver, set up the context that it finds missing, and try again. */
+uint32_t thread_part_flag(struct thread *thread, enum op_kind kind, uint32_t flags)
+{
+	if (kind != thread->kind || flags & FLAG_FAILED)
+		return FLAG_PART;
+	for (size_t at = 0; at < thread->spill_bytes; at += entry_bytes(spill_at(thread, at))) {
+		uint64_t *staged = &spill_at(thread, at)->word[CALL_FLAGS];
+
+		if ((*staged & (FLAG_FAILED | FLAG_PART)) == FLAG_FAILED) {
+			*staged |= FLAG_PART;
+			return 0;
+		}
+	}
+	return FLAG_PART;
+}
+
 bool thread_put(struct thread *thread, struct record record)
 {
 	spill_newest(thread);

@@ -62,6 +62,8 @@ static inline struct thread *thread_get(void)
 
 struct ring_entry *thread_stage_in_spill(struct thread *thread, enum record_type type,
 					 uint16_t field_count, uint16_t most_pointers);
+/* FLAG_PART, unless this record takes the counting one's place. */
+uint32_t thread_part_flag(struct thread *thread, enum op_kind kind, uint32_t flags);
 void thread_flush_spill(struct thread *thread, uint64_t end_ticks);
 
 /* Room for one of the call's records, to be filled in before anything else is recorded. NULL if
@@ -86,7 +88,7 @@ thread_stage_call(struct thread *thread, enum op_kind kind, enum record_type typ
 	if (likely(!thread->counted && kind == thread->kind))
 		thread->counted = true;
 	else
-		flags |= FLAG_PART;
+		flags |= thread_part_flag(thread, kind, flags);
 	if (likely(entry)) {
 		entry->word[CALL_NAME] = thread->name;
 		entry->word[CALL_STREAM] = stream;

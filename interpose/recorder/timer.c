@@ -11,6 +11,7 @@
 #define REBASE_MS 250.0f
 /* One step of a float is half a microsecond at 8 s, so even an idle context is rebased. */
 #define IDLE_ANCHOR_NS 4e9
+#define FIRST_CALIBRATION_PERIOD_NS 5e6
 #define CALIBRATION_PERIOD_NS 1e9
 
 struct anchor {
@@ -211,11 +212,14 @@ static void timer_calibrate(struct thread *thread, struct context *context)
 
 	if (device_ns || timer->twin_gap.median_ns)
 		budget_set_device_cost(device_ns ? device_ns : timer->twin_gap.median_ns);
-	if (!first && timer->calibrated_ticks &&
-	    ns_since(timer->calibrated_ticks) < CALIBRATION_PERIOD_NS)
+	/* The first twins may all have met an idle stream, so more follow at growing intervals. */
+	if (!first && ns_since(timer->calibrated_ticks) < timer->calibration_period_ns)
 		return;
 	if (timer->calibrated_ticks)
 		shared_store(pool->twins_wanted, device_ns ? 1 : 3);
+	timer->calibration_period_ns = 2 * timer->calibration_period_ns + FIRST_CALIBRATION_PERIOD_NS;
+	if (device_ns || timer->calibration_period_ns > CALIBRATION_PERIOD_NS)
+		timer->calibration_period_ns = CALIBRATION_PERIOD_NS;
 	timer->calibrated_ticks = ticks_now();
 	timer->device_cost_reported = device_ns;
 	calibration_put(thread, context);
@@ -242,6 +246,9 @@ void timer_collect(struct thread *thread, struct context *context, const int *in
 		timer_read_finished(thread, context, interrupt);
 		if (!shared_load(*interrupt)) {
 			timer_anchor(thread, context);
+			/* Whatever was about to finish has done so by now, and this may be the last
+			 * pass. */
+			timer_read_finished(thread, context, interrupt);
 			pool_stock(context);
 		}
 		vendor->context_leave(previous);

@@ -22,6 +22,7 @@ struct timer {
 	int64_t previous_ns;
 	struct gauge twin_gap; /* bounds a mark's device cost even where the stream was idle */
 	uint64_t calibrated_ticks;
+	double calibration_period_ns;
 	bool device_cost_reported;
 };
 

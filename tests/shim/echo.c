@@ -71,6 +71,14 @@ static int look_up(const char *name, void **function, int version, uint64_t flag
 #else
 #define LOOK_UP cuGetProcAddress_v2
 
+int cuModuleGetFunction(const void **function, void *module, const char *name);
+int cuModuleGetFunction(const void **function, void *module, const char *name)
+{
+	(void)name;
+	*function = module;
+	return 0;
+}
+
 /* A driver from the future, in which one launch has changed and another is new. */
 static int future_launch(void)
 {

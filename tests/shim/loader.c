@@ -79,12 +79,29 @@ static void scene_future(const char *path)
 	}
 }
 
+/* The echo driver, like old ones, cannot be asked for a kernel's name. */
+static void scene_old_driver(const char *path)
+{
+	void *driver = open_local(path);
+	int (*get_function)(void **, void *, const char *) = dlsym(driver, "cuModuleGetFunction");
+	int (*launch)(void *) = dlsym(driver, "cuLaunch");
+	void *function;
+
+	get_function(&function, driver, "named");
+	launch(function);
+	launch(&function);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && strcmp(argv[1], "no-gpu") == 0)
 		scene_no_gpu();
 	else if (argc == 4 && strcmp(argv[1], "plugins") == 0)
 		scene_plugins(argv + 2);
+	else if (argc == 3 && strcmp(argv[1], "runtime") == 0)
+		printf("%d\n", call(open_local(argv[2]), "cudaDeviceSynchronize"));
+	else if (argc == 3 && strcmp(argv[1], "old-driver") == 0)
+		scene_old_driver(argv[2]);
 	else if (argc == 3 && strcmp(argv[1], "future") == 0)
 		scene_future(argv[2]);
 	else if (argc == 3 && strcmp(argv[1], "sync") == 0)

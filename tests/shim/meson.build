@@ -12,6 +12,9 @@ foreach api : ['driver', 'runtime', 'hip']
     link_args: own_symbols,
     override_options: 'optimization=0',
   )
+  if api == 'driver'
+    shared_library('retrying-runtime', 'retrying-runtime.c', link_with: echo)
+  endif
   executable(
     'every-hook-' + api,
     'every-hook.c',

@@ -119,6 +119,7 @@ static void do_nothing(void *data)
 	f(peek_error, 0, printf("%d\n", API(PeekAtLastError)()) < 0) \
 	f(take_error, 0, printf("%d\n", API(GetLastError)()) < 0) \
 	f(sleep_ms, 1, usleep(a * 1000)) \
+	f(end_main_thread, 0, (pthread_exit(NULL), 0)) \
 	f(kill, 0, raise(SIGKILL))
 /* clang-format on */
 

@@ -26,6 +26,7 @@ RUNTIME = "#include <cuda_runtime_api.h>\n"
 # Read as C, the header has no overloads.
 HIP = """
 #include <stdbool.h>
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>

@@ -61,6 +61,30 @@ def test_a_form_from_a_newer_driver_passes_through_and_is_reported(runner, build
     ]
 
 
+def test_a_runtime_call_of_several_driver_calls_counts_once_as_it_ended(runner, build):
+    assert runner.run("loader", "runtime", build / "tests/shim/libretrying-runtime.so") == "0\n"
+    records = [record for record in runner.log().records if record.is_call]
+    assert [(r.type, r.CALL_FLAGS) for r in records] == [
+        (R.RECORD_SYNC, R.FLAG_FAILED | R.FLAG_PART),
+        (R.RECORD_CALL, R.FLAG_PART),
+        (R.RECORD_SYNC, 0),
+    ]
+    ((name, begin_ns, end_ns),) = {(r.name, r.begin_ns, r.end_ns) for r in records}
+    assert name == "cudaDeviceSynchronize" and end_ns - begin_ns > 1e6, "the runtime's own sleep"
+
+
+def test_an_old_drivers_kernels_are_named_as_they_were_fetched(runner, build):
+    runner.run("loader", "old-driver", build / "tests/shim/libecho-driver.so")
+    named, unknown = (launch.kernel.text for launch in runner.log().of(R.RECORD_LAUNCH))
+    assert named == "named" and unknown.startswith("kernel@0x")
+
+
+def test_a_process_still_ends_with_its_last_thread(runner):
+    script = "device 0 kernel 0 9 sync 0 end_main_thread"
+    log = runner.play("cuda", script, ASAN_OPTIONS="detect_leaks=0")
+    assert log.records[-1].type == R.RECORD_END
+
+
 def test_without_a_gpu_call_there_is_no_symbol_no_thread_and_no_file(runner):
     seen = runner.run("loader", "no-gpu")
     assert seen == runner.run("loader", "no-gpu", shim=False)
