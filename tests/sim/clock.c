@@ -8,20 +8,20 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "clock.h"
+
 #define SECOND_NS INT64_C(1000000000)
 
 /* No monotonic clock has counted this far, and the real-time clock is long past it. */
 #define REALTIME_MIN_S 1000000000
 
-#define NEXT(name) \
-	({ \
-		static __typeof__(name) *_Atomic next; \
-		if (!next) \
-			next = dlsym(RTLD_NEXT, #name); \
-		next; \
+#define NEXT(name)                                                                                 \
+	({                                                                                         \
+		static __typeof__(name) *_Atomic next;                                             \
+		if (!next)                                                                         \
+			next = dlsym(RTLD_NEXT, #name);                                            \
+		next;                                                                              \
 	})
-
-void simclock_advance_to(int64_t ns);
 
 static _Atomic int64_t skipped_ns;
 
@@ -47,7 +47,8 @@ void simclock_advance_to(int64_t ns)
 	NEXT(clock_gettime)(CLOCK_MONOTONIC, &real);
 
 	int64_t wanted_ns = ns - (real.tv_sec * SECOND_NS + real.tv_nsec), seen_ns = skipped_ns;
-	while (seen_ns < wanted_ns && !atomic_compare_exchange_weak(&skipped_ns, &seen_ns, wanted_ns))
+	while (seen_ns < wanted_ns &&
+	       !atomic_compare_exchange_weak(&skipped_ns, &seen_ns, wanted_ns))
 		;
 }
 

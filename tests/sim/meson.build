@@ -85,6 +85,7 @@ sim_versions = [
 ]
 
 sim_deps = {}
+sim_named = []
 foreach entry : sim_versions
   target = entry[0] + '-' + entry[1]
   soname = 'lib@0@.so.@1@'.format(entry[0], entry[1])
@@ -113,7 +114,7 @@ foreach entry : sim_versions
     build_rpath: meson.current_build_dir(),
   )
   # Meson allows one library of a name in a directory, so the versions get theirs afterwards.
-  custom_target(
+  sim_named += custom_target(
     soname,
     input: built,
     output: soname,
@@ -140,3 +141,5 @@ sim_hip_deps = {
 sim_cudart_dep = sim_cudart_deps['13']
 sim_cublas_dep = sim_cublas_deps['13']
 sim_hip_dep = sim_hip_deps['7']
+
+subdir('rules')

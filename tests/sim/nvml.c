@@ -27,6 +27,11 @@ nvmlReturn_t nvmlInit_v2(void)
 	return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlInitWithFlags(__attribute__((unused)) unsigned flags)
+{
+	return nvmlInit_v2();
+}
+
 nvmlReturn_t nvmlShutdown(void)
 {
 	if (users <= 0)
@@ -52,12 +57,12 @@ const char *nvmlErrorString(nvmlReturn_t error)
 	return "Unknown Error";
 }
 
-#define CHECK(is_valid) \
-	do { \
-		if (users <= 0) \
-			return NVML_ERROR_UNINITIALIZED; \
-		if (!(is_valid)) \
-			return NVML_ERROR_INVALID_ARGUMENT; \
+#define CHECK(is_valid)                                                                            \
+	do {                                                                                       \
+		if (users <= 0)                                                                    \
+			return NVML_ERROR_UNINITIALIZED;                                           \
+		if (!(is_valid))                                                                   \
+			return NVML_ERROR_INVALID_ARGUMENT;                                        \
 	} while (0)
 
 static int is_device(nvmlDevice_t device)
@@ -129,7 +134,8 @@ nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts)
 	return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *millijoules)
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device,
+						 unsigned long long *millijoules)
 {
 	struct timespec now;
 

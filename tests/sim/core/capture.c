@@ -36,7 +36,8 @@ struct capture *capture_in_context(const struct context *context, bool only_bloc
 		for (guint i = 0; i < capture->streams->len; i++) {
 			const struct stream *stream = capture->streams->pdata[i];
 
-			if (stream->object.owner == context && (stream->is_blocking || !only_blocking))
+			if (stream->object.owner == context &&
+			    (stream->is_blocking || !only_blocking))
 				return capture;
 		}
 	}
@@ -55,7 +56,8 @@ static bool capture_forbids(const struct capture *capture, CUstreamCaptureMode m
 		return false;
 	if (capture->thread_id == core_thread_id())
 		return capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
-	return mode == CU_STREAM_CAPTURE_MODE_GLOBAL && capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+	return mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+	       capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
 }
 
 CUresult capture_check_unsafe(bool ignore_thread_mode)
@@ -63,8 +65,8 @@ CUresult capture_check_unsafe(bool ignore_thread_mode)
 	CUresult status = CUDA_SUCCESS;
 
 	for (GSList *link = captures; link; link = link->next)
-		if (capture_forbids(link->data,
-				    ignore_thread_mode ? CU_STREAM_CAPTURE_MODE_GLOBAL : thread_mode))
+		if (capture_forbids(link->data, ignore_thread_mode ? CU_STREAM_CAPTURE_MODE_GLOBAL
+								   : thread_mode))
 			status = capture_break(link->data, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	return status;
 }
@@ -134,7 +136,8 @@ static bool capture_is_joined(const struct capture *capture)
 	g_autofree bool *last = g_new0(bool, nodes->len + 1);
 
 	for (guint i = 0; i < capture->streams->len; i++)
-		mark_nodes(i ? last : awaited, ((struct stream *)capture->streams->pdata[i])->frontier);
+		mark_nodes(i ? last : awaited,
+			   ((struct stream *)capture->streams->pdata[i])->frontier);
 	for (guint i = nodes->len; i--;) {
 		if (awaited[i])
 			mark_nodes(awaited, ((struct node *)nodes->pdata[i])->dependencies);
@@ -146,7 +149,8 @@ static bool capture_is_joined(const struct capture *capture)
 
 static CUresult capture_verdict(struct capture *capture)
 {
-	if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread_id != core_thread_id())
+	if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+	    capture->thread_id != core_thread_id())
 		return capture_break(capture, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
 	REQUIRE_OR(!capture->is_invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 	if (!capture_is_joined(capture))
@@ -179,7 +183,8 @@ CUresult capture_add(struct stream *stream, const struct work *work)
 
 	REQUIRE_OR(!stream->capture->is_invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 
-	struct node *node = graph_append(stream->capture->graph, work, frontier->pdata, frontier->len);
+	struct node *node =
+		graph_append(stream->capture->graph, work, frontier->pdata, frontier->len);
 	g_ptr_array_set_size(frontier, 0);
 	g_ptr_array_add(frontier, node);
 	return CUDA_SUCCESS;

@@ -1,5 +1,5 @@
-/* The simulated GPU, for either vendor. Status codes and enumerations take CUDA's numbers, which HIP
- * shares.
+/* The simulated GPU, for either vendor. Status codes and enumerations take CUDA's numbers, which
+ * HIP shares.
  *
  * One lock guards everything. An entry point holds it from core_enter to core_leave, except inside
  * core_spend, core_wait and host functions: no object found before those may be used after them.
@@ -14,16 +14,16 @@
 #include "settings.h"
 #include "vendor.h"
 
-#define TRY(call) \
-	do { \
-		CUresult tried = (call); \
-		if (tried) \
-			return tried; \
+#define TRY(call)                                                                                  \
+	do {                                                                                       \
+		CUresult tried = (call);                                                           \
+		if (tried)                                                                         \
+			return tried;                                                              \
 	} while (0)
-#define REQUIRE_OR(condition, error) \
-	do { \
-		if (!(condition)) \
-			return (error); \
+#define REQUIRE_OR(condition, error)                                                               \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			return (error);                                                            \
 	} while (0)
 #define REQUIRE(condition) REQUIRE_OR(condition, CUDA_ERROR_INVALID_VALUE)
 
@@ -72,8 +72,8 @@ void object_destroy(void *object);
 CUresult object_destroy_handle(const void *handle, enum object_type type);
 void object_destroy_owned(const struct context *owner);
 
-#define FIND(tag, variable, handle, type) \
-	struct tag *variable = object_find(handle, type); \
+#define FIND(tag, variable, handle, type)                                                          \
+	struct tag *variable = object_find(handle, type);                                          \
 	REQUIRE_OR(variable, CUDA_ERROR_INVALID_HANDLE)
 
 /* context.c */

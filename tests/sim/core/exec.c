@@ -65,7 +65,8 @@ static CUgraphExecUpdateResult graph_compare(const struct graph *old, const stru
 	if (old->nodes->len != new->nodes->len)
 		return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
 	for (guint i = 0; i < old->nodes->len; i++) {
-		CUgraphExecUpdateResult result = node_compare(old->nodes->pdata[i], new->nodes->pdata[i]);
+		CUgraphExecUpdateResult result =
+			node_compare(old->nodes->pdata[i], new->nodes->pdata[i]);
 
 		if (result != CU_GRAPH_EXEC_UPDATE_SUCCESS) {
 			*culprit = new->nodes->pdata[i];
@@ -83,7 +84,8 @@ CUresult exec_update(CUgraphExec handle, CUgraph graph_handle, CUgraphExecUpdate
 	info->result = graph_compare(exec, graph, &info->errorNode);
 	REQUIRE_OR(!info->result, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
 	for (guint i = 0; i < exec->nodes->len; i++)
-		node_set_work(exec->nodes->pdata[i], &((struct node *)graph->nodes->pdata[i])->work);
+		node_set_work(exec->nodes->pdata[i],
+			      &((struct node *)graph->nodes->pdata[i])->work);
 	return CUDA_SUCCESS;
 }
 

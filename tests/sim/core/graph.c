@@ -18,8 +18,8 @@ static void launch_keep_arguments(struct launch *launch)
 	for (size_t i = 0; i < count; i++) {
 		const struct parameter *at = &g_array_index(entry->parameters, struct parameter, i);
 
-		arguments[i] = memcpy((char *)(arguments + count) + at->offset, launch->arguments[i],
-				      at->size);
+		arguments[i] = memcpy((char *)(arguments + count) + at->offset,
+				      launch->arguments[i], at->size);
 	}
 	launch->arguments = arguments;
 }
@@ -132,7 +132,8 @@ CUresult graph_add_node(CUgraphNode *out, CUgraph handle, const CUgraphNode *dep
 {
 	FIND(graph, graph, handle, OBJECT_GRAPH);
 	TRY(graph_check_nodes(graph, dependencies, count));
-	return GIVE(out, (CUgraphNode)graph_append(graph, work, (void *const *)dependencies, count));
+	return GIVE(out,
+		    (CUgraphNode)graph_append(graph, work, (void *const *)dependencies, count));
 }
 
 CUresult graph_add_edges(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,

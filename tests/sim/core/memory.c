@@ -120,7 +120,8 @@ CUresult memory_get_info(size_t *free_bytes, size_t *total_bytes)
 
 static void region_add(char *base, size_t bytes, enum memory_kind kind, struct context *context)
 {
-	tree_add(&regions, (struct region){base, bytes, kind, context->device, context, true, NULL});
+	tree_add(&regions,
+		 (struct region){base, bytes, kind, context->device, context, true, NULL});
 }
 
 static CUresult allocate(void *out, size_t bytes, enum memory_kind kind, struct context *context)

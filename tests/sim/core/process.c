@@ -4,10 +4,11 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "clock.h"
 #include "core.h"
 
 /* Defined by libsimclock.so, when that is preloaded. */
-extern void simclock_advance_to(int64_t ns) __attribute__((weak, visibility("default")));
+#pragma weak simclock_advance_to
 
 /* A wait this long hides the cost of writing the truth out. */
 #define FLUSH_WAIT_NS 100000

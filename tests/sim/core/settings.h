@@ -1,4 +1,5 @@
-/* The model's constants. Each is read once from GPUTAP_SIM_<NAME>; docs/simulator.md explains them. */
+/* The model's constants. Each is read once from GPUTAP_SIM_<NAME>; docs/simulator.md explains them.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -24,7 +24,8 @@ static CUresult side_check(const struct copy_side *side, const struct copy *copy
 	REQUIRE(copy->height * copy->depth == 1 || side->pitch >= copy->width);
 	REQUIRE(copy->depth == 1 || side->rows >= copy->height);
 
-	size_t span = side_row(side, copy->height - 1, copy->depth - 1) - side->address + copy->width;
+	size_t span =
+		side_row(side, copy->height - 1, copy->depth - 1) - side->address + copy->width;
 	REQUIRE(memory_find(side->address) ? memory_holds(side->address, span)
 					   : !side->must_be_device);
 	return CUDA_SUCCESS;
@@ -71,7 +72,8 @@ void copy_apply(const struct copy *copy)
 		return;
 	for (size_t z = 0; z < copy->depth; z++)
 		for (size_t y = 0; y < copy->height; y++)
-			memmove(side_row(&copy->to, y, z), side_row(&copy->from, y, z), copy->width);
+			memmove(side_row(&copy->to, y, z), side_row(&copy->from, y, z),
+				copy->width);
 }
 
 /* When the call returns, by the rules in CUDA's "API synchronization behavior". A pageable upload
@@ -144,7 +146,8 @@ void fill_apply(const CUDA_MEMSET_NODE_PARAMS *fill)
 	for (size_t y = 0; y < fill->height; y++) {
 		char *row = (char *)fill->dst + y * fill->pitch;
 
-		if (!fill->value && bytes > DISCARD_MIN_BYTES && region_is_on_device(memory_find(row)))
+		if (!fill->value && bytes > DISCARD_MIN_BYTES &&
+		    region_is_on_device(memory_find(row)))
 			zero_by_discarding(row, bytes);
 		else if (fill->elementSize == 1)
 			memset(row, fill->value, bytes);

@@ -14,7 +14,8 @@ static GArray *engines[DEVICES_MAX][COPY_PEER + 1];
 
 struct work work_new(CUgraphNodeType type, struct context *context)
 {
-	return (struct work){.type = type, .device = context->device, .context = (CUcontext)context};
+	return (struct work){
+		.type = type, .device = context->device, .context = (CUcontext)context};
 }
 
 static CUresult launch_find_code(struct launch *launch, const void *handle, struct context *context)
@@ -200,7 +201,8 @@ int64_t work_schedule(const struct work *work, const struct slot *slot)
 	case CU_GRAPH_NODE_TYPE_MEMSET:
 		row.kind = "memset";
 		row.bytes = work->fill.width * work->fill.elementSize * work->fill.height;
-		row.end_ns = row.start_ns + settings.kernel_ns + row.bytes * 1000 / device_peak_mb_s();
+		row.end_ns =
+			row.start_ns + settings.kernel_ns + row.bytes * 1000 / device_peak_mb_s();
 		break;
 	case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
 		event_schedule(work->event, slot, &row);

@@ -30,15 +30,15 @@ static CUresult give_uuid(CUuuid *out, int device)
 }
 
 /* Gives `value`, which may use `context` or `stream`, once that has been found. */
-#define OF_CONTEXT(handle, out, value) \
-	({ \
-		struct context *context; \
-		context_find(handle, &context) ?: GIVE(out, value); \
+#define OF_CONTEXT(handle, out, value)                                                             \
+	({                                                                                         \
+		struct context *context;                                                           \
+		context_find(handle, &context) ?: GIVE(out, value);                                \
 	})
-#define OF_STREAM(handle, out, value) \
-	({ \
-		struct stream *stream; \
-		stream_find(ON(handle), &stream) ?: GIVE(out, value); \
+#define OF_STREAM(handle, out, value)                                                              \
+	({                                                                                         \
+		struct stream *stream;                                                             \
+		stream_find(ON(handle), &stream) ?: GIVE(out, value);                              \
 	})
 
 /* clang-format off */

@@ -194,7 +194,8 @@ static CUresult upload(CUgraphExec exec, CUstream handle)
 
 /* Asking about the legacy stream beside a blocking capture fails, but harms nothing. */
 static CUresult capture_info(CUstream handle, int *status, uint64_t *id, CUgraph *graph,
-			     const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count)
+			     const CUgraphNode **nodes, const CUgraphEdgeData **edges,
+			     size_t *count)
 {
 	struct stream *stream;
 
@@ -220,10 +221,10 @@ static CUresult capture_info(CUstream handle, int *status, uint64_t *id, CUgraph
 	return GIVE(status, CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 
-#define OF_NODE(handle, type, out, value) \
-	({ \
-		struct node *node; \
-		node_find(handle, NODE(type), &node) ?: GIVE(out, value); \
+#define OF_NODE(handle, type, out, value)                                                          \
+	({                                                                                         \
+		struct node *node;                                                                 \
+		node_find(handle, NODE(type), &node) ?: GIVE(out, value);                          \
 	})
 #define NEW_NODE CUgraphNode *out, CUgraph graph, const CUgraphNode *dependencies, size_t count
 #define ADD(contents) add(out, graph, dependencies, count, contents)

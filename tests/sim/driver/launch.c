@@ -36,10 +36,12 @@ static CUresult get_occupancy(int *out, CUfunction function, int threads, size_t
 
 	TRY(function_check(function));
 	REQUIRE(threads > 0);
-	TRY(device_get_attribute(&thread_limit, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 0));
+	TRY(device_get_attribute(&thread_limit, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+				 0));
 	TRY(device_get_attribute(&shared_limit,
 				 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 0));
-	return GIVE(out, MIN(thread_limit / threads, (int)(shared_limit / MAX(shared_bytes, 4096))));
+	return GIVE(out,
+		    MIN(thread_limit / threads, (int)(shared_limit / MAX(shared_bytes, 4096))));
 }
 
 static CUresult launch_configured(const CUlaunchConfig *config, CUfunction function,
@@ -48,15 +50,15 @@ static CUresult launch_configured(const CUlaunchConfig *config, CUfunction funct
 	REQUIRE(config && (config->attrs || !config->numAttrs));
 
 	CUDA_KERNEL_NODE_PARAMS parameters = {
-		function,	   config->gridDimX,  config->gridDimY,
-		config->gridDimZ,  config->blockDimX, config->blockDimY,
-		config->blockDimZ, config->sharedMemBytes, arguments, .extra = extra,
+		function,	   config->gridDimX,  config->gridDimY,	 config->gridDimZ,
+		config->blockDimX, config->blockDimY, config->blockDimZ, config->sharedMemBytes,
+		arguments,	   .extra = extra,
 	};
 	return launch_submit(&parameters, ON(config->hStream));
 }
 
-#define SHAPE \
-	unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
+#define SHAPE                                                                                      \
+	unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,              \
 		unsigned shared, CUstream stream
 #define CONFIG (&(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0})
 

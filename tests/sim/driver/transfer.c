@@ -52,7 +52,11 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *from, CUstream stream, bool is_asyn
 	REQUIRE(from);
 
 	struct copy copy = {
-		{.pitch = from->dstPitch}, {.pitch = from->srcPitch}, from->WidthInBytes, from->Height, 1,
+		{.pitch = from->dstPitch},
+		{.pitch = from->srcPitch},
+		from->WidthInBytes,
+		from->Height,
+		1,
 	};
 	TRY(side_place(&copy.to, from->dstMemoryType, from->dstHost, from->dstDevice,
 		       from->dstXInBytes, from->dstY, 0));
@@ -68,7 +72,8 @@ static CUresult copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const
 		*failed = SIZE_MAX;
 	REQUIRE(to && from && bytes && count && stream != CU_STREAM_LEGACY);
 	for (size_t i = 0; i < count; i++) {
-		CUresult status = copy_linear(ANYWHERE(to[i]), ANYWHERE(from[i]), bytes[i], stream, true);
+		CUresult status =
+			copy_linear(ANYWHERE(to[i]), ANYWHERE(from[i]), bytes[i], stream, true);
 
 		if (status && failed)
 			*failed = i;
@@ -80,22 +85,22 @@ static CUresult copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const
 /* Defines the synchronous and the asynchronous form, each in both flavours. The function takes the
  * arguments given here, then a stream and whether the call is asynchronous. */
 #define UNPACK(...) __VA_ARGS__
-#define BOTH(name, async_name, parameters, function, ...) \
-	TWIN(name, _ptds, parameters, function(__VA_ARGS__, stream_zero, false)) \
-	TWIN(async_name, _ptsz, (UNPACK parameters, CUstream stream), \
+#define BOTH(name, async_name, parameters, function, ...)                                          \
+	TWIN(name, _ptds, parameters, function(__VA_ARGS__, stream_zero, false))                   \
+	TWIN(async_name, _ptsz, (UNPACK parameters, CUstream stream),                              \
 	     function(__VA_ARGS__, ON(stream), true))
 
-#define MEMSETS(bits, type) \
-	BOTH(cuMemsetD##bits##_v2, cuMemsetD##bits##Async, \
-	     (CUdeviceptr to, type value, size_t count), fill_submit, \
-	     &(CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1}) \
-	BOTH(cuMemsetD2D##bits##_v2, cuMemsetD2D##bits##Async, \
+#define MEMSETS(bits, type)                                                                        \
+	BOTH(cuMemsetD##bits##_v2, cuMemsetD##bits##Async,                                         \
+	     (CUdeviceptr to, type value, size_t count), fill_submit,                              \
+	     &(CUDA_MEMSET_NODE_PARAMS){to, 0, value, sizeof value, count, 1})                     \
+	BOTH(cuMemsetD2D##bits##_v2, cuMemsetD2D##bits##Async,                                     \
 	     (CUdeviceptr to, size_t pitch, type value, size_t width, size_t height), fill_submit, \
 	     &(CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height})
 
-#define BATCH \
-	CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, \
-		UNUSED CUmemcpyAttributes *attributes, UNUSED size_t *starts, \
+#define BATCH                                                                                      \
+	CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,                           \
+		UNUSED CUmemcpyAttributes *attributes, UNUSED size_t *starts,                      \
 		UNUSED size_t attribute_count
 
 /* clang-format off */

@@ -113,6 +113,7 @@ int cudaGraphGetEdges(CUgraph, CUgraphNode *, CUgraphNode *,
 		      SIM_SINCE_13(CUgraphEdgeData *, ) size_t *);
 int cudaGraphInstantiate(CUgraphExec *, CUgraph, unsigned long long);
 int cudaGraphExecUpdate(CUgraphExec, CUgraph, cudaGraphExecUpdateResultInfo *);
-int cudaLibraryLoadData(cudaLibrary_t *, const void *, int *, void **, unsigned, int *, void **, unsigned);
+int cudaLibraryLoadData(cudaLibrary_t *, const void *, int *, void **, unsigned, int *, void **,
+			unsigned);
 int cudaLibraryGetKernel(cudaKernel_t *, cudaLibrary_t, const char *);
 int cudaLibraryUnload(cudaLibrary_t);

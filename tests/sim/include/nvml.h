@@ -16,6 +16,7 @@ typedef struct {
 } nvmlMemory_t;
 
 nvmlReturn_t nvmlInit_v2(void);
+nvmlReturn_t nvmlInitWithFlags(unsigned);
 nvmlReturn_t nvmlShutdown(void);
 const char *nvmlErrorString(nvmlReturn_t);
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *);

@@ -12,8 +12,8 @@
 #define SHARED_BYTES (32 << 10)
 #define UNUSED __attribute__((unused))
 
-#define ENTRY(name) \
-	".entry " name "(.param .u64 a, .param .u64 b, .param .u64 c, .param .u32 m," \
+#define ENTRY(name)                                                                                \
+	".entry " name "(.param .u64 a, .param .u64 b, .param .u64 c, .param .u32 m,"              \
 	" .param .u32 n, .param .u32 k) { ret; }\n"
 
 enum routine { GEMM, GEMM_BATCHED, GEMM_STRIDED, TRSM_BATCHED, ROUTINES };
@@ -156,5 +156,6 @@ cublasStatus_t cublasStrsmBatched(cublasHandle_t handle, int side, int fill, int
 				  int m, int n, const float *alpha, const float *const a[], int lda,
 				  float *const b[], int ldb, int batches)
 {
-	return launch(handle, TRSM_BATCHED, a, b, b, m, n, side == CUBLAS_SIDE_LEFT ? m : n, batches);
+	return launch(handle, TRSM_BATCHED, a, b, b, m, n, side == CUBLAS_SIDE_LEFT ? m : n,
+		      batches);
 }

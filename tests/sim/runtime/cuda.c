@@ -78,21 +78,24 @@ static int get_properties(const struct driver *cu, struct cudaDeviceProp *out, i
 		.cooperativeLaunch = GET(COOPERATIVE_LAUNCH),
 		.sharedMemPerBlockOptin = GET(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
 	};
-	SIM_BEFORE_13(out->clockRate = GET(CLOCK_RATE), out->memoryClockRate = GET(MEMORY_CLOCK_RATE));
+	SIM_BEFORE_13(out->clockRate = GET(CLOCK_RATE),
+		      out->memoryClockRate = GET(MEMORY_CLOCK_RATE));
 #undef GET
 	TRY(cu->cuDeviceGetName(out->name, sizeof out->name, device));
 	TRY(cu->cuDeviceGetUuid_v2(&out->uuid, device));
 	return cu->cuDeviceTotalMem_v2(&out->totalGlobalMem, device);
 }
 
-static int get_attributes(const struct driver *cu, struct cudaFuncAttributes *out, const void *symbol)
+static int get_attributes(const struct driver *cu, struct cudaFuncAttributes *out,
+			  const void *symbol)
 {
 	CUfunction function;
 
 	CHECK(out);
 	TRY(symbol_get_function(&function, symbol));
 	*out = (struct cudaFuncAttributes){0};
-#define GET(field, name) TRY(cu->cuFuncGetAttribute(&out->field, CU_FUNC_ATTRIBUTE_##name, function))
+#define GET(field, name)                                                                           \
+	TRY(cu->cuFuncGetAttribute(&out->field, CU_FUNC_ATTRIBUTE_##name, function))
 	GET(maxThreadsPerBlock, MAX_THREADS_PER_BLOCK);
 	GET(numRegs, NUM_REGS);
 	GET(ptxVersion, PTX_VERSION);
@@ -119,10 +122,10 @@ static int copy_3d_peer(const struct driver *cu, const struct cudaMemcpy3DPeerPa
 	return cu->cuMemcpy3DPeerAsync(&copy, stream);
 }
 
-#define COMPILER_LAUNCH(symbol, table) \
-	ENTRY(symbol, table, link_enter, \
-	      (cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments, size_t shared, \
-	       CUstream stream), \
+#define COMPILER_LAUNCH(symbol, table)                                                             \
+	ENTRY(symbol, table, link_enter,                                                           \
+	      (cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments, size_t shared,        \
+	       CUstream stream),                                                                   \
 	      launch_handle(cu, kernel, grid, block, arguments, shared, stream))
 
 /* clang-format off */

@@ -2,7 +2,7 @@
 
 #include "face.h"
 
-static int kernel_to_driver(CUDA_KERNEL_NODE_PARAMS *out, const RT(KernelNodeParams) *from)
+static int kernel_to_driver(CUDA_KERNEL_NODE_PARAMS *out, const RT(KernelNodeParams) * from)
 {
 	CHECK(from);
 	*out = (CUDA_KERNEL_NODE_PARAMS){
@@ -23,7 +23,7 @@ static int kernel_to_driver(CUDA_KERNEL_NODE_PARAMS *out, const RT(KernelNodePar
 }
 
 /* `func` comes back as the caller gave it: a host stub, or else the driver's handle. */
-static int node_get_kernel(const struct driver *cu, CUgraphNode node, RT(KernelNodeParams) *out)
+static int node_get_kernel(const struct driver *cu, CUgraphNode node, RT(KernelNodeParams) * out)
 {
 	CUDA_KERNEL_NODE_PARAMS from;
 
@@ -42,7 +42,7 @@ static int node_get_kernel(const struct driver *cu, CUgraphNode node, RT(KernelN
 	return RT(Success);
 }
 
-static int node_get_copy(const struct driver *cu, CUgraphNode node, RT(Memcpy3DParms) *out)
+static int node_get_copy(const struct driver *cu, CUgraphNode node, RT(Memcpy3DParms) * out)
 {
 	CUDA_MEMCPY3D from;
 
@@ -62,7 +62,7 @@ static int node_get_copy(const struct driver *cu, CUgraphNode node, RT(Memcpy3DP
 	return RT(Success);
 }
 
-static int node_get_memset(const struct driver *cu, CUgraphNode node, RT(MemsetParams) *out)
+static int node_get_memset(const struct driver *cu, CUgraphNode node, RT(MemsetParams) * out)
 {
 	CUDA_MEMSET_NODE_PARAMS from;
 
@@ -72,7 +72,7 @@ static int node_get_memset(const struct driver *cu, CUgraphNode node, RT(MemsetP
 	return RT(Success);
 }
 
-static int memset_to_driver(CUDA_MEMSET_NODE_PARAMS *out, const RT(MemsetParams) *from)
+static int memset_to_driver(CUDA_MEMSET_NODE_PARAMS *out, const RT(MemsetParams) * from)
 {
 	CHECK(from);
 	vendor_memset_read(out, from);
@@ -87,10 +87,10 @@ static int node_get_type(const struct driver *cu, CUgraphNode node, int *out)
 }
 
 /* Evaluates the expression with `converted`, the driver's form of `from`. */
-#define WITH(type, convert, expression) \
-	({ \
-		type converted; \
-		convert(&converted, from) ?: (int)(expression); \
+#define WITH(type, convert, expression)                                                            \
+	({                                                                                         \
+		type converted;                                                                    \
+		convert(&converted, from) ?: (int)(expression);                                    \
 	})
 #define WITH_KERNEL(expression) WITH(CUDA_KERNEL_NODE_PARAMS, kernel_to_driver, expression)
 #define NEW_NODE CUgraphNode *out, CUgraph graph, const CUgraphNode *dependencies, size_t count
@@ -136,6 +136,16 @@ CALL(GraphKernelNodeSetParams, (CUgraphNode node, const RT(KernelNodeParams) *fr
 CALL(GraphExecKernelNodeSetParams,
      (CUgraphExec exec, CUgraphNode node, const RT(KernelNodeParams) *from),
      WITH_KERNEL(cu->cuGraphExecKernelNodeSetParams_v2(exec, node, &converted)))
+CALL(GraphExecMemcpyNodeSetParams,
+     (CUgraphExec exec, CUgraphNode node, const RT(Memcpy3DParms) *from),
+     WITH(CUDA_MEMCPY3D, copy_to_driver,
+	  cu->cuGraphExecMemcpyNodeSetParams(exec, node, &converted, NULL)))
+CALL(GraphExecMemsetNodeSetParams,
+     (CUgraphExec exec, CUgraphNode node, const RT(MemsetParams) *from),
+     WITH(CUDA_MEMSET_NODE_PARAMS, memset_to_driver,
+	  cu->cuGraphExecMemsetNodeSetParams(exec, node, &converted, NULL)))
+QUERY(GraphNodeSetEnabled, (CUgraphExec exec, CUgraphNode node, unsigned is_enabled),
+      cu->cuGraphNodeSetEnabled(exec, node, is_enabled))
 CALL(GraphInstantiateWithFlags, (CUgraphExec *out, CUgraph graph, unsigned long long flags),
      cu->cuGraphInstantiateWithFlags(out, graph, flags))
 QUERY(GraphExecDestroy, (CUgraphExec exec), cu->cuGraphExecDestroy(exec))

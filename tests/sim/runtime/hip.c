@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 
-#include "core/vendor.h"
 #include "core/settings.h"
+#include "core/vendor.h"
 #include "face.h"
 
-#define VERSION(major, minor) ((major) * 10000000 + (minor) * 100000)
+#define VERSION(major, minor) ((major)*10000000 + (minor)*100000)
 #define EVENT_RELEASE_FLAGS 0xe0000000u
 
 static int version;
@@ -88,7 +88,8 @@ void vendor_memset_read(CUDA_MEMSET_NODE_PARAMS *to, const hipMemsetParams *from
 void vendor_memset_write(hipMemsetParams *to, const CUDA_MEMSET_NODE_PARAMS *from)
 {
 	struct hipMemsetParamsBefore7 old = {
-		(void *)from->dst, from->elementSize, from->height, from->pitch, from->value, from->width,
+		(void *)from->dst, from->elementSize, from->height,
+		from->pitch,	   from->value,	      from->width,
 	};
 
 	if (version >= VERSION(7, 0))
@@ -130,7 +131,8 @@ static unsigned blocks_for(uint32_t items, uint32_t block)
 	return block ? ((uint64_t)items + block - 1) / block : 0;
 }
 
-static int describe_pointer(const struct driver *cu, hipPointerAttribute_t *out, const void *address)
+static int describe_pointer(const struct driver *cu, hipPointerAttribute_t *out,
+			    const void *address)
 {
 	int attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
 			    CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER,
@@ -150,29 +152,30 @@ static int describe_pointer(const struct driver *cu, hipPointerAttribute_t *out,
 	return hipSuccess;
 }
 
-#define BETWEEN_EVENTS(launch) \
+#define BETWEEN_EVENTS(launch)                                                                     \
 	(record_if_given(cu, start, stream) ?: (int)(launch) ?: record_if_given(cu, stop, stream))
-#define SHAPE \
-	hipFunction_t function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, \
+#define SHAPE                                                                                      \
+	hipFunction_t function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,   \
 		unsigned bz
-#define ITEM_LAUNCH(symbol, ...) \
-	ENTRY(symbol, driver_legacy, link_enter, \
-	      (SHAPE, size_t shared, CUstream stream, void **arguments, void **extra, CUevent start, \
-	       CUevent stop, ##__VA_ARGS__), \
-	      BETWEEN_EVENTS(cu->cuLaunchKernel(function, blocks_for(gx, bx), blocks_for(gy, by), \
-						blocks_for(gz, bz), bx, by, bz, shared, stream, \
+#define ITEM_LAUNCH(symbol, ...)                                                                   \
+	ENTRY(symbol, driver_legacy, link_enter,                                                   \
+	      (SHAPE, size_t shared, CUstream stream, void **arguments, void **extra,              \
+	       CUevent start, CUevent stop, ##__VA_ARGS__),                                        \
+	      BETWEEN_EVENTS(cu->cuLaunchKernel(function, blocks_for(gx, bx), blocks_for(gy, by),  \
+						blocks_for(gz, bz), bx, by, bz, shared, stream,    \
 						arguments, extra)))
-#define MEMSETS(bits, type) \
-	CALL(MemsetD##bits, (void *to, type value, size_t count), \
-	     cu->cuMemsetD##bits##_v2(ADDRESS(to), value, count)) \
-	CALL(MemsetD##bits##Async, (void *to, type value, size_t count, CUstream stream), \
+#define MEMSETS(bits, type)                                                                        \
+	CALL(MemsetD##bits, (void *to, type value, size_t count),                                  \
+	     cu->cuMemsetD##bits##_v2(ADDRESS(to), value, count))                                  \
+	CALL(MemsetD##bits##Async, (void *to, type value, size_t count, CUstream stream),          \
 	     cu->cuMemsetD##bits##Async(ADDRESS(to), value, count, stream))
 
-/* The asynchronous form calls the exported hipMemcpyAsync, as the real library calls some of its own
- * exports: a preload sees both calls, and must count one. */
-#define COPIES(name, source, kind) \
-	CALL(name, (void *to, source from, size_t bytes), copy_linear(cu, to, from, bytes, kind, NULL)) \
-	CALL(name##Async, (void *to, source from, size_t bytes, CUstream stream), \
+/* The asynchronous form calls the exported hipMemcpyAsync, as the real library calls some of its
+ * own exports: a preload sees both calls, and must count one. */
+#define COPIES(name, source, kind)                                                                 \
+	CALL(name, (void *to, source from, size_t bytes),                                          \
+	     copy_linear(cu, to, from, bytes, kind, NULL))                                         \
+	CALL(name##Async, (void *to, source from, size_t bytes, CUstream stream),                  \
 	     hipMemcpyAsync(to, from, bytes, kind, stream))
 
 /* clang-format off */
@@ -251,7 +254,8 @@ static int get_address(const char *name, void **out, int *status)
 {
 	CHECK(name && out);
 
-	void *self = dlopen("libamdhip64.so." G_STRINGIFY(SIM_HIP_VERSION), RTLD_LAZY | RTLD_NOLOAD);
+	void *self =
+		dlopen("libamdhip64.so." G_STRINGIFY(SIM_HIP_VERSION), RTLD_LAZY | RTLD_NOLOAD);
 	*out = dlsym(self, name);
 	dlclose(self);
 	if (status)
@@ -263,6 +267,7 @@ static int get_address(const char *name, void **out, int *status)
 QUERY(GetProcAddress,
       (const char *name, void **out, UNUSED int wanted, UNUSED uint64_t flags, int *status),
       get_address(name, out, status))
+CALL(StreamGetDevice, (CUstream stream, int *out), cu->cuStreamGetDevice(stream, out))
 CALL(ModuleLaunchCooperativeKernel, (SHAPE, unsigned shared, CUstream stream, void **arguments),
      cu->cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments))
 ITEM_LAUNCH(hipExtModuleLaunchKernel, UNUSED uint32_t flags)

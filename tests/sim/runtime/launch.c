@@ -210,7 +210,7 @@ static int launch_cooperative(const struct driver *cu, const void *symbol, dim3 
 	return cu->cuLaunchCooperativeKernel(function, SHAPE, arguments);
 }
 
-static int launch_configured(const struct driver *cu, const RT(LaunchConfig_t) *config,
+static int launch_configured(const struct driver *cu, const RT(LaunchConfig_t) * config,
 			     const void *symbol, void **arguments)
 {
 	CUfunction function;
@@ -221,19 +221,21 @@ static int launch_configured(const struct driver *cu, const RT(LaunchConfig_t) *
 	size_t shared = config->dynamicSmemBytes;
 	CUstream stream = config->stream;
 	TRY(symbol_get_handle(&function, symbol) ?: shape_check(grid, block));
-	return cu->cuLaunchKernelEx(&(CUlaunchConfig){SHAPE, config->attrs, config->numAttrs}, function,
-				    arguments, NULL);
+	return cu->cuLaunchKernelEx(&(CUlaunchConfig){SHAPE, config->attrs, config->numAttrs},
+				    function, arguments, NULL);
 }
 
-#define WITH_FUNCTION(symbol, expression) \
-	({ \
-		CUfunction function; \
-		symbol_get_function(&function, symbol) ?: (int)(expression); \
+#define WITH_FUNCTION(symbol, expression)                                                          \
+	({                                                                                         \
+		CUfunction function;                                                               \
+		symbol_get_function(&function, symbol) ?: (int)(expression);                       \
 	})
-#define OCCUPANCY \
-	WITH_FUNCTION(symbol, \
-		      cu->cuOccupancyMaxActiveBlocksPerMultiprocessor(out, function, threads, shared))
-#define LAUNCH (const void *symbol, dim3 grid, dim3 block, void **arguments, size_t shared, CUstream stream)
+#define OCCUPANCY                                                                                  \
+	WITH_FUNCTION(symbol, cu->cuOccupancyMaxActiveBlocksPerMultiprocessor(out, function,       \
+									      threads, shared))
+#define LAUNCH                                                                                     \
+	(const void *symbol, dim3 grid, dim3 block, void **arguments, size_t shared,               \
+	 CUstream stream)
 
 /* clang-format off */
 ASYNC(LaunchKernel, LAUNCH, launch_symbol(cu, symbol, grid, block, arguments, shared, stream))

@@ -17,10 +17,10 @@ static __thread int thread_device;
 
 static bool resolve(void)
 {
-#define SIM_CALL(name, abi, version, ...) \
+#define SIM_CALL(name, abi, version, ...)                                                          \
 	driver_legacy.name##abi = driver_per_thread.name##abi = name##abi;
-#define SIM_TWIN(name, abi, version, twin, ...) \
-	driver_legacy.name##abi = name##abi; \
+#define SIM_TWIN(name, abi, version, twin, ...)                                                    \
+	driver_legacy.name##abi = name##abi;                                                       \
 	driver_per_thread.name##abi = name##abi##twin;
 #include "sim/driver_calls.h"
 	return true;
@@ -51,13 +51,13 @@ static bool resolve(void)
 		return false;
 	request("", 0, CU_GET_PROC_ADDRESS_DEFAULT);
 
-#define SIM_CALL(name, abi, version, ...) \
-	driver_legacy.name##abi = driver_per_thread.name##abi = \
-		request(#name, version, CU_GET_PROC_ADDRESS_DEFAULT); \
+#define SIM_CALL(name, abi, version, ...)                                                          \
+	driver_legacy.name##abi = driver_per_thread.name##abi =                                    \
+		request(#name, version, CU_GET_PROC_ADDRESS_DEFAULT);                              \
 	get_address = driver_legacy.cuGetProcAddress_v2 ?: get_address;
-#define SIM_TWIN(name, abi, version, twin, ...) \
-	driver_legacy.name##abi = request(#name, version, CU_GET_PROC_ADDRESS_DEFAULT); \
-	driver_per_thread.name##abi = request(#name, (version) < 7000 ? 7000 : (version), \
+#define SIM_TWIN(name, abi, version, twin, ...)                                                    \
+	driver_legacy.name##abi = request(#name, version, CU_GET_PROC_ADDRESS_DEFAULT);            \
+	driver_per_thread.name##abi = request(#name, (version) < 7000 ? 7000 : (version),          \
 					      CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
 #include "sim/driver_calls.h"
 

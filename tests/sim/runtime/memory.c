@@ -13,7 +13,7 @@ static int allocate_nothing(void **out)
 int copy_linear(const struct driver *cu, void *to, const void *from, size_t bytes, int kind,
 		const CUstream *stream)
 {
-#define EITHER(name, abi, ...) \
+#define EITHER(name, abi, ...)                                                                     \
 	(stream ? cu->name##Async##abi(__VA_ARGS__, *stream) : cu->name##abi(__VA_ARGS__))
 	switch (kind) {
 	case RT(MemcpyHostToDevice):
@@ -30,20 +30,20 @@ int copy_linear(const struct driver *cu, void *to, const void *from, size_t byte
 }
 
 /* Fills in the memory types and addresses of a CUDA_MEMCPY2D or a CUDA_MEMCPY3D. */
-#define PLACE(copy, to, from, kind) \
-	do { \
-		if ((kind) < 0 || (kind) > RT(MemcpyDefault)) \
-			return RT(ErrorInvalidMemcpyDirection); \
-		(copy)->dstMemoryType = side_type(kind, RT(MemcpyDeviceToHost)); \
-		(copy)->srcMemoryType = side_type(kind, RT(MemcpyHostToDevice)); \
-		if ((copy)->dstMemoryType == CU_MEMORYTYPE_HOST) \
-			(copy)->dstHost = (to); \
-		else \
-			(copy)->dstDevice = ADDRESS(to); \
-		if ((copy)->srcMemoryType == CU_MEMORYTYPE_HOST) \
-			(copy)->srcHost = (from); \
-		else \
-			(copy)->srcDevice = ADDRESS(from); \
+#define PLACE(copy, to, from, kind)                                                                \
+	do {                                                                                       \
+		if ((kind) < 0 || (kind) > RT(MemcpyDefault))                                      \
+			return RT(ErrorInvalidMemcpyDirection);                                    \
+		(copy)->dstMemoryType = side_type(kind, RT(MemcpyDeviceToHost));                   \
+		(copy)->srcMemoryType = side_type(kind, RT(MemcpyHostToDevice));                   \
+		if ((copy)->dstMemoryType == CU_MEMORYTYPE_HOST)                                   \
+			(copy)->dstHost = (to);                                                    \
+		else                                                                               \
+			(copy)->dstDevice = ADDRESS(to);                                           \
+		if ((copy)->srcMemoryType == CU_MEMORYTYPE_HOST)                                   \
+			(copy)->srcHost = (from);                                                  \
+		else                                                                               \
+			(copy)->srcDevice = ADDRESS(from);                                         \
 	} while (0)
 
 /* `host_kind` is the mixed direction in which this side is the host. */
@@ -69,7 +69,7 @@ static int copy_2d(const struct driver *cu, void *to, size_t to_pitch, const voi
 	return stream ? cu->cuMemcpy2DAsync_v2(&copy, *stream) : cu->cuMemcpy2DUnaligned_v2(&copy);
 }
 
-int copy_to_driver(CUDA_MEMCPY3D *out, const RT(Memcpy3DParms) *copy)
+int copy_to_driver(CUDA_MEMCPY3D *out, const RT(Memcpy3DParms) * copy)
 {
 	CHECK(copy);
 	if (copy->srcArray || copy->dstArray)
@@ -93,7 +93,7 @@ int copy_to_driver(CUDA_MEMCPY3D *out, const RT(Memcpy3DParms) *copy)
 	return RT(Success);
 }
 
-static int copy_3d(const struct driver *cu, const RT(Memcpy3DParms) *from, const CUstream *stream)
+static int copy_3d(const struct driver *cu, const RT(Memcpy3DParms) * from, const CUstream *stream)
 {
 	CUDA_MEMCPY3D copy;
 
@@ -111,8 +111,8 @@ static int copy_peer(const struct driver *cu, void *to, int to_device, const voi
 	return EITHER(cuMemcpyPeer, , ADDRESS(to), to_context, ADDRESS(from), from_context, bytes);
 }
 
-#define BOTH(name, parameters, function, ...) \
-	SYNC(name, parameters, function(cu, __VA_ARGS__, NULL)) \
+#define BOTH(name, parameters, function, ...)                                                      \
+	SYNC(name, parameters, function(cu, __VA_ARGS__, NULL))                                    \
 	ASYNC(name##Async, (UNPACK parameters, CUstream stream), function(cu, __VA_ARGS__, &stream))
 #define PEER void *to, int to_device, const void *from, int from_device, size_t bytes
 #define FILL_2D void *to, size_t pitch, int value, size_t width, size_t height

@@ -1,5 +1,6 @@
 /* The part of HIP's ABI that the simulator implements; sim/runtime_calls.h has most of it. Where a
- * layout depends on hipRuntimeGetVersion, this is HIP 7's. hip.map says which version exports what.
+ * layout depends on hipRuntimeGetVersion, this is HIP 7's. hip.map.in says which version exports
+ * what.
  */
 #pragma once
 
@@ -79,6 +80,7 @@ int hipDeviceGetName(char *, int, int);
 int hipDeviceGetUuid(CUuuid *, int);
 int hipDeviceTotalMem(size_t *, int);
 int hipGetStreamDeviceId(CUstream);
+int hipStreamGetDevice(CUstream, int *);
 int hipStreamGetCaptureInfo(CUstream, int *, uint64_t *);
 
 int hipModuleLoadData(hipModule_t *, const void *);

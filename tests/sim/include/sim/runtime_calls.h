@@ -187,6 +187,9 @@ int SIM_RT(GraphEventWaitNodeGetEvent)(CUgraphNode, CUevent *);
 int SIM_RT(GraphInstantiateWithFlags)(CUgraphExec *, CUgraph, unsigned long long);
 int SIM_RT(GraphExecKernelNodeSetParams)(CUgraphExec, CUgraphNode,
 					 const SIM_RT(KernelNodeParams) *);
+int SIM_RT(GraphExecMemcpyNodeSetParams)(CUgraphExec, CUgraphNode, const SIM_RT(Memcpy3DParms) *);
+int SIM_RT(GraphExecMemsetNodeSetParams)(CUgraphExec, CUgraphNode, const SIM_RT(MemsetParams) *);
+int SIM_RT(GraphNodeSetEnabled)(CUgraphExec, CUgraphNode, unsigned);
 int SIM_RT(GraphExecDestroy)(CUgraphExec);
 SIM_ASYNC(GraphLaunch, CUgraphExec, CUstream);
 /* clang-format on */
