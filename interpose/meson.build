@@ -46,11 +46,7 @@ shim = shared_library(
   'recorder/timer.c',
   'recorder/work.c',
   dependencies: [log_dep, cc.find_library('dl', required: false)],
-  # GCC clears a struct with `rep stos`, and reading that back stalls for longer than a hook takes.
-  c_args: [
-    '-Wno-missing-field-initializers',
-    cc.get_supported_arguments('-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign'),
-  ],
+  c_args: '-Wno-missing-field-initializers',
   gnu_symbol_visibility: 'hidden',
   # Bound at load, so that no hook enters the dynamic linker; never unloaded under its threads.
   link_args: ['-Wl,--version-script=@0@'.format(meson.current_build_dir() / 'exports.map'), '-Wl,-z,now,-z,nodelete'],

@@ -233,7 +233,7 @@ HOOK(cuGraphExecMemsetNodeSetParams, , 10020, NONE, OP_NODE_SET,
 HOOK(cuGraphExecChildGraphNodeSetParams, , 11010, NONE, OP_NODE_SET,
 	(EXECUTABLE(.node = node, .source = graph)), EXECUTABLE_NODE, (void *, graph))
 HOOK(cuGraphExecNodeSetParams, , 12020, NONE, OP_NODE_SET,
-	(.graph = cuda_change_of_node(executable, node, work, &(struct op){0})),
+	(.graph = change_of_node(executable, node, cuda_op_of_node(work, &(struct op){0}))),
 	EXECUTABLE_NODE, (struct cuda_node *, work))
 HOOK(cuGraphNodeSetEnabled, , 11060, NONE, OP_NODE_ENABLE,
 	(EXECUTABLE(.node = node, .enable = enable)), EXECUTABLE_NODE, (unsigned, enable))

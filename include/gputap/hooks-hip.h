@@ -142,7 +142,7 @@ HOOK(hipGraphExecMemsetNodeSetParams, NONE, OP_NODE_SET,
 HOOK(hipGraphExecChildGraphNodeSetParams, NONE, OP_NODE_SET,
 	(EXECUTABLE(.node = node, .source = graph)), EXECUTABLE_NODE, (void *, graph))
 HOOK(hipGraphExecNodeSetParams, NONE, OP_NODE_SET,
-	(.graph = hip_change_of_node(executable, node, work, &(struct op){0})),
+	(.graph = change_of_node(executable, node, hip_op_of_node(work, &(struct op){0}))),
 	EXECUTABLE_NODE, (struct hip_node *, work))
 HOOK(hipGraphNodeSetEnabled, NONE, OP_NODE_ENABLE,
 	(EXECUTABLE(.node = node, .enable = enable)), EXECUTABLE_NODE, (unsigned, enable))

@@ -19,9 +19,8 @@ struct op_copy cuda_copy_of_3d(const struct cuda_copy_3d *copy);
 struct op_launch cuda_launch_of_node(const struct cuda_kernel_node *node);
 struct op_launch cuda_launch_of_node_v2(const struct cuda_kernel_node *node);
 
-/* The result points to `change`. */
-struct op_graph cuda_change_of_node(void *executable, void *node, const struct cuda_node *work,
-				    struct op *change);
+/* Fills `op` in and returns it. */
+const struct op *cuda_op_of_node(const struct cuda_node *node, struct op *op);
 
 /* What the runtime knows of a host stub: its name, and the driver's handle. Either may be NULL. */
 const char *cuda_symbol_describe(const void *symbol, void **function);

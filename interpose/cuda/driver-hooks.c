@@ -46,7 +46,9 @@ static void cuda_wrap_lookup(void *real, const char *name, void **function, int 
 	if (driver_version && driver_version < version)
 		version = driver_version;
 
-	struct hook *hook = hook_for_query(&driver, name, version, flags & LOOKUP_FLAG_PER_THREAD);
+	struct hook *hook =
+		hook_for_query(&driver, name, version,
+			       flags & LOOKUP_FLAG_PER_THREAD && version >= FIRST_TWIN_VERSION);
 
 	if (hook && form_is_known((lookup_function *)real, name, *function, version, flags))
 		*function = hook_wrap(hook, *function);
@@ -56,9 +58,7 @@ static void cuda_wrap_lookup(void *real, const char *name, void **function, int 
 }
 
 #define DEFINE(symbol, base, per_thread, body, name, version, ...)                                 \
-	HOOK_DEFINE(body, driver, symbol, name,                                                    \
-		    (per_thread && version < FIRST_TWIN_VERSION ? FIRST_TWIN_VERSION : version),   \
-		    per_thread, __VA_ARGS__)
+	HOOK_DEFINE(body, driver, symbol, name, version, per_thread, __VA_ARGS__)
 #define HOOK(name, suffix, version, twin, ...)                                                     \
 	WITH_TWIN(DEFINE, name##suffix, twin, BODY_RECORD, #name, version, __VA_ARGS__)
 #define WATCH(name, suffix, version, ...)                                                          \

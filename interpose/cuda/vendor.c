@@ -8,29 +8,16 @@
 	f(version, cuDriverGetVersion, int *)                                                      \
 	f(context_push, cuCtxPushCurrent_v2, void *)                                               \
 	f(context_pop, cuCtxPopCurrent_v2, void **)                                                \
-	f(context_device, cuCtxGetDevice, int *)                                                   \
 	f(context_of_green, cuCtxFromGreenCtx, void **, void *)                                    \
 	f(primary_state, cuDevicePrimaryCtxGetState, int, unsigned *, int *)                       \
-	f(device_name, cuDeviceGetName, char *, int, int)                                          \
-	f(device_bytes, cuDeviceTotalMem_v2, size_t *, int)                                        \
 	f(device_attribute, cuDeviceGetAttribute, int *, int, int)                                 \
 	f(pointer_attributes, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)          \
-	f(address_range, cuMemGetAddressRange_v2, uint64_t *, size_t *, uint64_t)                  \
 	f(stream_context, cuStreamGetCtx, void *, void **)                                         \
-	f(stream_flags, cuStreamGetFlags, void *, unsigned *)                                      \
-	f(stream_capture, cuStreamIsCapturing, void *, int *)                                      \
-	f(stream_create, cuStreamCreate, void **, unsigned)                                        \
-	f(capture_mode, cuThreadExchangeStreamCaptureMode, int *)                                  \
 	f(event_create, cuEventCreate, void **, unsigned)                                          \
-	f(event_record, cuEventRecord, void *, void *)                                             \
-	f(event_query, cuEventQuery, void *)                                                       \
-	f(event_elapsed, cuEventElapsedTime, float *, void *, void *)                              \
-	f(event_elapsed_v2, cuEventElapsedTime_v2, float *, void *, void *)                        \
 	f(function_name, cuFuncGetName, const char **, const void *)                               \
 	f(function_parameter, cuFuncGetParamInfo, const void *, size_t, size_t *, size_t *)        \
 	f(kernel_name, cuKernelGetName, const char **, const void *)                               \
 	f(kernel_parameter, cuKernelGetParamInfo, const void *, size_t, size_t *, size_t *)        \
-	f(graph_nodes, cuGraphGetNodes, void *, void **, size_t *)                                 \
 	f(graph_edges, cuGraphGetEdges, void *, void **, void **, size_t *)                        \
 	f(graph_edges_v2, cuGraphGetEdges_v2, void *, void **, void **, void *, size_t *)          \
 	f(node_type, cuGraphNodeGetType, void *, int *)                                            \
@@ -47,11 +34,27 @@ static struct {
 	bool loaded;
 } library;
 
+static struct vendor_calls calls;
+
 static void load(const void *function)
 {
 	if (shared_load(library.loaded) || !library_function(function, "cuCtxGetCurrent"))
 		return;
 	FUNCTIONS(LIBRARY_LOAD)
+	LIBRARY_FIND(calls.device_current, cuCtxGetDevice);
+	LIBRARY_FIND(calls.device_name, cuDeviceGetName);
+	LIBRARY_FIND(calls.device_bytes, cuDeviceTotalMem_v2);
+	LIBRARY_FIND(calls.address_range, cuMemGetAddressRange_v2);
+	LIBRARY_FIND(calls.stream_create, cuStreamCreate);
+	LIBRARY_FIND(calls.stream_flags, cuStreamGetFlags);
+	LIBRARY_FIND(calls.stream_capture, cuStreamIsCapturing);
+	LIBRARY_FIND(calls.capture_mode, cuThreadExchangeStreamCaptureMode);
+	LIBRARY_FIND(calls.event_record, cuEventRecord);
+	LIBRARY_FIND(calls.event_query, cuEventQuery);
+	LIBRARY_FIND(calls.event_elapsed, cuEventElapsedTime_v2);
+	LIBRARY_FIND(calls.graph_nodes, cuGraphGetNodes);
+	if (!calls.event_elapsed)
+		LIBRARY_FIND(calls.event_elapsed, cuEventElapsedTime);
 	shared_store(library.loaded, true);
 }
 
@@ -93,11 +96,6 @@ static void context_leave(void *pushed)
 		ASK(context_pop, &pushed);
 }
 
-static int context_device(int *ordinal)
-{
-	return ASK(context_device, ordinal);
-}
-
 /* In doubt it is not: forgetting events is safe, and using dead ones is not. */
 static bool primary_is_active(int ordinal)
 {
@@ -116,8 +114,6 @@ static int device_attribute(int ordinal, int attribute)
 
 static void device_describe(int ordinal, struct device_facts *facts)
 {
-	ASK(device_name, facts->name, sizeof(facts->name) - 1, ordinal);
-	ASK(device_bytes, &facts->memory_bytes, ordinal);
 	facts->memory_clock_khz = device_attribute(ordinal, CUDA_ATTRIBUTE_MEMORY_CLOCK);
 	facts->memory_bus_bits = device_attribute(ordinal, CUDA_ATTRIBUTE_MEMORY_BUS);
 	facts->processors = device_attribute(ordinal, CUDA_ATTRIBUTE_PROCESSORS);
@@ -137,59 +133,16 @@ static bool is_device_address(uint64_t address)
 	       type == MEMORY_TYPE_DEVICE;
 }
 
-static uint64_t allocation_bytes(uint64_t address)
+static void *stream_context(void *stream)
 {
-	uint64_t base;
-	size_t bytes;
+	void *context = NULL;
 
-	return ASK(address_range, &base, &bytes, address) == 0 ? base + bytes - address : 0;
-}
-
-static void stream_describe(void *stream, void **context, bool *non_blocking)
-{
-	void *owner;
-	unsigned flags;
-
-	if (ASK(stream_context, stream, &owner) == 0)
-		*context = owner;
-	if (ASK(stream_flags, stream, &flags) == 0)
-		*non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
-}
-
-static int stream_capture_status(void *stream, int *status)
-{
-	return ASK(stream_capture, stream, status);
-}
-
-static int stream_create(void **stream)
-{
-	return ASK(stream_create, stream, STREAM_FLAG_NON_BLOCKING);
-}
-
-static void capture_relax(void)
-{
-	ASK(capture_mode, &(int){CAPTURE_MODE_RELAXED});
+	return ASK(stream_context, stream, &context) == 0 ? context : NULL;
 }
 
 static int event_create(void **event)
 {
 	return ASK(event_create, event, 0);
-}
-
-static int event_record(void *event, void *stream)
-{
-	return ASK(event_record, event, stream);
-}
-
-static int event_query(void *event)
-{
-	return ASK(event_query, event);
-}
-
-static int event_elapsed(float *ms, void *start, void *end)
-{
-	return library.event_elapsed_v2 ? library.event_elapsed_v2(ms, start, end)
-					: ASK(event_elapsed, ms, start, end);
 }
 
 /* A launch takes a CUfunction or a CUkernel, and only the queries tell which it was given. */
@@ -214,11 +167,6 @@ static struct kernel_facts kernel_describe(const struct op_launch *launch, void 
 	    ASK(kernel_parameter, function, 0, &offset, &bytes) == 0)
 		facts.parameter = library.kernel_parameter;
 	return facts;
-}
-
-static int graph_nodes(void *graph, void **nodes, size_t *count)
-{
-	return ASK(graph_nodes, graph, nodes, count);
 }
 
 /* Edges with data, such as those of overlapping launches, are refused unless it is fetched too. */
@@ -265,25 +213,13 @@ struct op_launch cuda_launch_of_node_v2(const struct cuda_kernel_node *node)
 	return launch;
 }
 
-static void op_of_node(const struct cuda_node *node, struct op *op)
+const struct op *cuda_op_of_node(const struct cuda_node *node, struct op *op)
 {
-	op->kind = op_kind_of_node(node->type);
-	if (node->type == NODE_TYPE_KERNEL)
-		op->launch = cuda_launch_of_node_v2(&node->kernel);
-	else if (node->type == NODE_TYPE_MEMCPY)
-		op->copy = cuda_copy_of_3d(&node->memcpy.copy);
-	else if (node->type == NODE_TYPE_MEMSET)
-		op->memory = memset_of_node(&node->memset);
-	else if (node->type == NODE_TYPE_GRAPH)
-		op->graph.source = node->graph;
-}
-
-struct op_graph cuda_change_of_node(void *executable, void *node, const struct cuda_node *work,
-				    struct op *change)
-{
-	if (work)
-		op_of_node(work, change);
-	return change_of_node(executable, node, change);
+	if (node)
+		*op = op_of_node(node->type, cuda_launch_of_node_v2(&node->kernel),
+				 cuda_copy_of_3d(&node->memcpy.copy), memset_of_node(&node->memset),
+				 node->graph);
+	return op;
 }
 
 static int node_fetch(void *handle, struct cuda_node *node)
@@ -310,32 +246,24 @@ static bool node_read(void *handle, struct op *op)
 
 	if (ASK(node_type, handle, &node.type) != 0 || node_fetch(handle, &node) != 0)
 		return false;
-	op_of_node(&node, op);
+	cuda_op_of_node(&node, op);
 	return true;
 }
 
 const struct vendor_api cuda_vendor = {
 	.id = VENDOR_CUDA,
+	.calls = &calls,
 	.extra_end = CUDA_EXTRA_END,
 	.load = load,
 	.context_current = current_context,
 	.context_enter = context_enter,
 	.context_leave = context_leave,
-	.context_device = context_device,
 	.primary_is_active = primary_is_active,
 	.device_describe = device_describe,
 	.is_device_address = is_device_address,
-	.allocation_bytes = allocation_bytes,
-	.stream_describe = stream_describe,
-	.stream_capture_status = stream_capture_status,
-	.stream_create = stream_create,
-	.capture_relax = capture_relax,
+	.stream_context = stream_context,
 	.event_create = event_create,
-	.event_record = event_record,
-	.event_query = event_query,
-	.event_elapsed = event_elapsed,
 	.kernel_describe = kernel_describe,
-	.graph_nodes = graph_nodes,
 	.graph_edges = graph_edges,
 	.node_read = node_read,
 };

@@ -13,6 +13,5 @@ struct op_memory hip_memset_of_node(const union hip_memset_node *node);
 
 struct op_launch hip_launch_of_node(const struct hip_kernel_node *node);
 
-/* The result points to `change`. */
-struct op_graph hip_change_of_node(void *executable, void *node, const struct hip_node *work,
-				   struct op *change);
+/* Fills `op` in and returns it. */
+const struct op *hip_op_of_node(const struct hip_node *node, struct op *op);

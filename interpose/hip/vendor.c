@@ -11,26 +11,14 @@
 	f(version, hipRuntimeGetVersion, int *)                                                    \
 	f(error_peek, hipPeekAtLastError, void)                                                    \
 	f(error_take, hipGetLastError, void)                                                       \
-	f(device_get, hipGetDevice, int *)                                                         \
 	f(device_set, hipSetDevice, int)                                                           \
-	f(device_name, hipDeviceGetName, char *, int, int)                                         \
-	f(device_bytes, hipDeviceTotalMem, size_t *, int)                                          \
 	f(device_attribute, hipDeviceGetAttribute, int *, int, int)                                \
 	f(device_pci, hipDeviceGetPCIBusId, char *, int, int)                                      \
-	f(address_range, hipMemGetAddressRange, uint64_t *, size_t *, uint64_t)                    \
 	f(stream_device, hipStreamGetDevice, void *, int *)                                        \
 	f(stream_device_id, hipGetStreamDeviceId, void *)                                          \
-	f(stream_flags, hipStreamGetFlags, void *, unsigned *)                                     \
-	f(stream_capture, hipStreamIsCapturing, void *, int *)                                     \
-	f(stream_create, hipStreamCreateWithFlags, void **, unsigned)                              \
-	f(capture_mode, hipThreadExchangeStreamCaptureMode, int *)                                 \
 	f(event_create, hipEventCreateWithFlags, void **, unsigned)                                \
-	f(event_record, hipEventRecord, void *, void *)                                            \
-	f(event_query, hipEventQuery, void *)                                                      \
-	f(event_elapsed, hipEventElapsedTime, float *, void *, void *)                             \
 	f(function_of_symbol, hipGetFuncBySymbol, void **, const void *)                           \
 	f(kernel_parameter, hipKernelGetParamInfo, const void *, size_t, size_t *, size_t *)       \
-	f(graph_nodes, hipGraphGetNodes, void *, void **, size_t *)                                \
 	f(graph_edges, hipGraphGetEdges, void *, void **, void **, size_t *)                       \
 	f(node_type, hipGraphNodeGetType, void *, int *)                                           \
 	f(node_kernel, hipGraphKernelNodeGetParams, void *, struct hip_kernel_node *)              \
@@ -47,15 +35,27 @@ static struct {
 	int known_version;
 } library;
 
+static struct vendor_calls calls;
+
 static void load(const void *function)
 {
 	if (shared_load(library.loaded))
 		return;
 	FUNCTIONS(LIBRARY_LOAD)
-	library.name_of_function =
-		(const char *(*)(const void *))library_function(function, "hipKernelNameRef");
-	library.name_of_symbol = (const char *(*)(const void *, void *))library_function(
-		function, "hipKernelNameRefByPtr");
+	LIBRARY_FIND(calls.device_current, hipGetDevice);
+	LIBRARY_FIND(calls.device_name, hipDeviceGetName);
+	LIBRARY_FIND(calls.device_bytes, hipDeviceTotalMem);
+	LIBRARY_FIND(calls.address_range, hipMemGetAddressRange);
+	LIBRARY_FIND(calls.stream_create, hipStreamCreateWithFlags);
+	LIBRARY_FIND(calls.stream_flags, hipStreamGetFlags);
+	LIBRARY_FIND(calls.stream_capture, hipStreamIsCapturing);
+	LIBRARY_FIND(calls.capture_mode, hipThreadExchangeStreamCaptureMode);
+	LIBRARY_FIND(calls.event_record, hipEventRecord);
+	LIBRARY_FIND(calls.event_query, hipEventQuery);
+	LIBRARY_FIND(calls.event_elapsed, hipEventElapsedTime);
+	LIBRARY_FIND(calls.graph_nodes, hipGraphGetNodes);
+	LIBRARY_FIND(library.name_of_function, hipKernelNameRef);
+	LIBRARY_FIND(library.name_of_symbol, hipKernelNameRefByPtr);
 	shared_store(library.loaded, true);
 }
 
@@ -96,16 +96,12 @@ static int device_of_context(const void *context)
 	return (int)((uintptr_t)context - 1);
 }
 
-static int context_device(int *ordinal)
-{
-	return ASK(device_get, ordinal);
-}
-
 static void *current_context(void)
 {
 	int ordinal;
 
-	return context_device(&ordinal) == 0 ? context_of_device(ordinal) : NULL;
+	return CALL_IF_PRESENT(calls.device_current, &ordinal) == 0 ? context_of_device(ordinal)
+								    : NULL;
 }
 
 static int context_enter(void *context, void **previous)
@@ -136,8 +132,6 @@ static void device_describe(int ordinal, struct device_facts *facts)
 	unsigned bus;
 	unsigned slot;
 
-	ASK(device_name, facts->name, sizeof(facts->name) - 1, ordinal);
-	ASK(device_bytes, &facts->memory_bytes, ordinal);
 	ASK(device_attribute, &facts->memory_clock_khz, HIP_ATTRIBUTE_MEMORY_CLOCK, ordinal);
 	ASK(device_attribute, &facts->memory_bus_bits, HIP_ATTRIBUTE_MEMORY_BUS, ordinal);
 	ASK(device_attribute, &facts->processors, HIP_ATTRIBUTE_PROCESSORS, ordinal);
@@ -147,64 +141,19 @@ static void device_describe(int ordinal, struct device_facts *facts)
 	facts->driver_version = version();
 }
 
-static uint64_t allocation_bytes(uint64_t address)
-{
-	int kept = error_keep();
-	uint64_t base;
-	size_t bytes;
-	int status = ASK(address_range, &base, &bytes, address);
-
-	error_restore(kept);
-	return status == 0 ? base + bytes - address : 0;
-}
-
-static void stream_describe(void *stream, void **context, bool *non_blocking)
+static void *stream_context(void *stream)
 {
 	int ordinal = -1;
-	unsigned flags;
 
 	if (ASK(stream_device, stream, &ordinal) != 0 && library.stream_device_id)
 		ordinal = library.stream_device_id(stream);
-	if (ordinal >= 0)
-		*context = context_of_device(ordinal);
-	if (ASK(stream_flags, stream, &flags) == 0)
-		*non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
-}
-
-static int stream_capture_status(void *stream, int *status)
-{
-	return ASK(stream_capture, stream, status);
-}
-
-static int stream_create(void **stream)
-{
-	return ASK(stream_create, stream, STREAM_FLAG_NON_BLOCKING);
-}
-
-static void capture_relax(void)
-{
-	ASK(capture_mode, &(int){CAPTURE_MODE_RELAXED});
+	return ordinal >= 0 ? context_of_device(ordinal) : NULL;
 }
 
 /* By default an event's record flushes the device's caches. */
 static int event_create(void **event)
 {
 	return ASK(event_create, event, version() >= HIP_6_0 ? HIP_EVENT_NO_SYSTEM_FENCE : 0);
-}
-
-static int event_record(void *event, void *stream)
-{
-	return ASK(event_record, event, stream);
-}
-
-static int event_query(void *event)
-{
-	return ASK(event_query, event);
-}
-
-static int event_elapsed(float *ms, void *start, void *end)
-{
-	return ASK(event_elapsed, ms, start, end);
 }
 
 /* Graph nodes and newer launches take a module's function where they take a stub. A stub is in a
@@ -230,11 +179,6 @@ static struct kernel_facts kernel_describe(const struct op_launch *launch, void 
 	/* The parameters end with an error, which would replace the program's. */
 	facts.ask_later = facts.parameter && pending != 0 && pending != STATUS_INVALID_VALUE;
 	return facts;
-}
-
-static int graph_nodes(void *graph, void **nodes, size_t *count)
-{
-	return ASK(graph_nodes, graph, nodes, count);
 }
 
 static int graph_edges(void *graph, void **from, void **to, size_t *count)
@@ -286,25 +230,13 @@ struct op_launch hip_launch_of_node(const struct hip_kernel_node *node)
 				  node->block,	  node->shared_bytes, true};
 }
 
-static void op_of_node(const struct hip_node *node, struct op *op)
+const struct op *hip_op_of_node(const struct hip_node *node, struct op *op)
 {
-	op->kind = op_kind_of_node(node->type);
-	if (node->type == NODE_TYPE_KERNEL)
-		op->launch = hip_launch_of_node(&node->kernel);
-	else if (node->type == NODE_TYPE_MEMCPY)
-		op->copy = copy_of_3d(&node->memcpy.copy);
-	else if (node->type == NODE_TYPE_MEMSET)
-		op->memory = hip_memset_of_node(&node->memset);
-	else if (node->type == NODE_TYPE_GRAPH)
-		op->graph.source = node->graph;
-}
-
-struct op_graph hip_change_of_node(void *executable, void *node, const struct hip_node *work,
-				   struct op *change)
-{
-	if (work)
-		op_of_node(work, change);
-	return change_of_node(executable, node, change);
+	if (node)
+		*op = op_of_node(node->type, hip_launch_of_node(&node->kernel),
+				 copy_of_3d(&node->memcpy.copy), hip_memset_of_node(&node->memset),
+				 node->graph);
+	return op;
 }
 
 static int node_fetch(void *handle, struct hip_node *node)
@@ -334,13 +266,14 @@ static bool node_read(void *handle, struct op *op)
 	node.type -= version() < HIP_5_3;
 	if (node_fetch(handle, &node) != 0)
 		return false;
-	op_of_node(&node, op);
+	hip_op_of_node(&node, op);
 	/* Some versions give nothing for a one-dimensional copy. */
 	return op->kind != OP_COPY || op->copy.bytes;
 }
 
 const struct vendor_api hip_vendor = {
 	.id = VENDOR_HIP,
+	.calls = &calls,
 	.extra_end = HIP_EXTRA_END,
 	.load = load,
 	.error_keep = error_keep,
@@ -349,20 +282,11 @@ const struct vendor_api hip_vendor = {
 	.context_current = current_context,
 	.context_enter = context_enter,
 	.context_leave = context_leave,
-	.context_device = context_device,
 	.primary_is_active = primary_is_active,
 	.device_describe = device_describe,
-	.allocation_bytes = allocation_bytes,
-	.stream_describe = stream_describe,
-	.stream_capture_status = stream_capture_status,
-	.stream_create = stream_create,
-	.capture_relax = capture_relax,
+	.stream_context = stream_context,
 	.event_create = event_create,
-	.event_record = event_record,
-	.event_query = event_query,
-	.event_elapsed = event_elapsed,
 	.kernel_describe = kernel_describe,
-	.graph_nodes = graph_nodes,
 	.graph_edges = graph_edges,
 	.node_read = node_read,
 };

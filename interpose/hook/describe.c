@@ -115,24 +115,25 @@ void batch_read_launch(const struct op_batch *batch, size_t index, struct op *it
 					  .shared_bytes = launch->shared_bytes};
 }
 
-enum op_kind op_kind_of_node(int type)
+struct op op_of_node(int type, struct op_launch launch, struct op_copy copy, struct op_memory fill,
+		     void *child)
 {
 	switch (type) {
 	case NODE_TYPE_KERNEL:
-		return OP_LAUNCH;
+		return (struct op){.kind = OP_LAUNCH, .launch = launch};
 	case NODE_TYPE_MEMCPY:
-		return OP_COPY;
+		return (struct op){.kind = OP_COPY, .copy = copy};
 	case NODE_TYPE_MEMSET:
-		return OP_MEMSET;
+		return (struct op){.kind = OP_MEMSET, .memory = fill};
 	case NODE_TYPE_GRAPH:
-		return OP_GRAPH_LAUNCH;
+		return (struct op){.kind = OP_GRAPH_LAUNCH, .graph.source = child};
 	case NODE_TYPE_HOST:
 	case NODE_TYPE_WAIT_EVENT:
 	case NODE_TYPE_SEMAPHORE_WAIT:
 	case NODE_TYPE_BATCH_MEM_OP:
-		return OP_HOLD;
+		return (struct op){.kind = OP_HOLD};
 	default:
-		return OP_OTHER;
+		return (struct op){.kind = OP_OTHER};
 	}
 }
 

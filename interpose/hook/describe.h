@@ -74,6 +74,7 @@ void batch_read_copy(const struct op_batch *batch, size_t index, struct op *item
 void batch_read_copy_3d(const struct op_batch *batch, size_t index, struct op *item);
 void batch_read_launch(const struct op_batch *batch, size_t index, struct op *item);
 
-/* What vendor_api.node_read() gives for one of enum node_type. */
-enum op_kind op_kind_of_node(int type);
+/* What vendor_api.node_read() gives for one of enum node_type, which picks among the rest. */
+struct op op_of_node(int type, struct op_launch launch, struct op_copy copy, struct op_memory fill,
+		     void *child);
 struct op_graph change_of_node(void *executable, void *node, const struct op *change);

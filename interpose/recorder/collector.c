@@ -86,7 +86,7 @@ static long collector_pass(struct thread *thread, long *period_ns)
 		in_use |= shared_load(context->pool.used);
 		if (!may_collect(context))
 			continue;
-		context->vendor->capture_relax();
+		VENDOR_CALL(context->vendor, capture_mode, &(int){CAPTURE_MODE_RELAXED});
 		timer_collect(thread, context, &waiting_at_gate);
 	}
 

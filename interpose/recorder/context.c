@@ -33,6 +33,9 @@ static struct device *device_obtain(const struct vendor_api *vendor, int ordinal
 		if (!device)
 			return NULL;
 		*device = (struct device){.next = devices, .vendor = vendor, .ordinal = ordinal};
+		VENDOR_CALL(vendor, device_name, device->facts.name, sizeof(device->facts.name) - 1,
+			    ordinal);
+		VENDOR_CALL(vendor, device_bytes, &device->facts.memory_bytes, ordinal);
 		vendor->device_describe(ordinal, &device->facts);
 		devices = device;
 	}
@@ -49,7 +52,7 @@ static struct device *device_of_context(const struct vendor_api *vendor, void *h
 	if (!handle || vendor->context_enter(handle, &previous) != 0)
 		return NULL;
 
-	int status = vendor->context_device(&ordinal);
+	int status = VENDOR_CALL(vendor, device_current, &ordinal);
 
 	vendor->context_leave(previous);
 	return status == 0 ? device_obtain(vendor, ordinal) : NULL;

@@ -116,7 +116,7 @@ static bool order_read(struct order *order, const struct vendor_api *vendor, voi
 	size_t count = order->count;
 	size_t edge_count = order->edge_count;
 
-	if (count && vendor->graph_nodes(graph, order->nodes, &count) != 0)
+	if (count && VENDOR_CALL(vendor, graph_nodes, graph, order->nodes, &count) != 0)
 		return false;
 	if (edge_count &&
 	    vendor->graph_edges(graph, order->ends, order->ends + edge_count, &edge_count) != 0)
@@ -128,7 +128,7 @@ void **graph_order_read(const struct vendor_api *vendor, void *graph, size_t *co
 {
 	struct order order = {0};
 
-	if (vendor->graph_nodes(graph, NULL, &order.count) != 0 ||
+	if (VENDOR_CALL(vendor, graph_nodes, graph, NULL, &order.count) != 0 ||
 	    vendor->graph_edges(graph, NULL, NULL, &order.edge_count) != 0)
 		return NULL;
 	order.nodes = calloc(order.count + 1, sizeof(*order.nodes));

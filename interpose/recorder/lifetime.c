@@ -19,6 +19,18 @@ static void memory_record(struct call *call, enum record_type type,
 		    allocation->device);
 }
 
+/* For memory that another process allocated. 0 if it is not known. */
+static uint64_t bytes_from(const struct vendor_api *vendor, uint64_t address)
+{
+	int kept = vendor_error_keep(vendor);
+	uint64_t base;
+	size_t bytes;
+	int status = VENDOR_CALL(vendor, address_range, &base, &bytes, address);
+
+	vendor_error_restore(vendor, kept);
+	return status == 0 ? base + bytes - address : 0;
+}
+
 void alloc_after(struct call *call)
 {
 	const struct op_memory *memory = &call->op->memory;
@@ -38,8 +50,8 @@ void alloc_after(struct call *call)
 			allocation.device = context->device->id;
 		if (context && !memory->outlives_context)
 			allocation.context = context->id;
-		if (!allocation.bytes && allocation.address && call->vendor->allocation_bytes)
-			allocation.bytes = call->vendor->allocation_bytes(allocation.address);
+		if (!allocation.bytes && allocation.address)
+			allocation.bytes = bytes_from(call->vendor, allocation.address);
 		memory_add(&allocation);
 	}
 	memory_record(call, RECORD_ALLOC, &allocation);

@@ -50,7 +50,7 @@ static uint64_t mark_submit(struct thread *thread, struct stream *stream, uint64
 	}
 
 	uint64_t begin = ticks_now();
-	int status = context->vendor->event_record(mark->event, stream->handle);
+	int status = VENDOR_CALL(context->vendor, event_record, mark->event, stream->handle);
 	uint64_t end = ticks_now();
 
 	mark->stream = stream;

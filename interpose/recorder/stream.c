@@ -93,11 +93,14 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 				       stream_is_per_thread(op));
 
 	int kept = vendor_error_keep(vendor);
+	void *owner = vendor->stream_context(handle);
+	unsigned flags;
 
-	vendor->stream_describe(handle, &context_handle, &non_blocking);
+	if (VENDOR_CALL(vendor, stream_flags, handle, &flags) == 0)
+		non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
 	vendor_error_restore(vendor, kept);
 
-	struct context *context = context_obtain(vendor, context_handle);
+	struct context *context = context_obtain(vendor, owner ? owner : context_handle);
 
 	if (!context)
 		return NULL;
@@ -140,7 +143,7 @@ bool stream_is_capturing(const struct stream *stream)
 
 	int kept = vendor_error_keep(vendor);
 
-	if (vendor->stream_capture_status(stream->handle, &status) != 0)
+	if (VENDOR_CALL(vendor, stream_capture, stream->handle, &status) != 0)
 		status = shared_load(stream->began_capture);
 	vendor_error_restore(vendor, kept);
 	return status != 0;

@@ -30,8 +30,8 @@ static bool timer_read(struct context *context, struct mark *mark, int64_t *devi
 {
 	struct timer *timer = &context->timer;
 	float ms = 0;
-	bool known = !timer->base ||
-		     context->vendor->event_elapsed(&ms, timer->base->event, mark->event) == 0;
+	bool known = !timer->base || VENDOR_CALL(context->vendor, event_elapsed, &ms,
+						 timer->base->event, mark->event) == 0;
 	struct mark *spare = mark;
 
 	*device_ns = timer->base_ns + (int64_t)(ms * 1e6 + (ms < 0 ? -0.5 : 0.5));
@@ -49,7 +49,8 @@ static bool anchor_submit(struct context *context)
 {
 	struct timer *timer = &context->timer;
 
-	if (!timer->stream && context->vendor->stream_create(&timer->stream) != 0) {
+	if (!timer->stream && VENDOR_CALL(context->vendor, stream_create, &timer->stream,
+					  STREAM_FLAG_NON_BLOCKING) != 0) {
 		timer->stream = NULL;
 		return false;
 	}
@@ -59,7 +60,7 @@ static bool anchor_submit(struct context *context)
 	if (!mark)
 		return false;
 	timer->late_anchor_ticks = ticks_now();
-	if (context->vendor->event_record(mark->event, timer->stream) != 0) {
+	if (VENDOR_CALL(context->vendor, event_record, mark->event, timer->stream) != 0) {
 		pool_give_back(&context->pool, mark);
 		return false;
 	}
@@ -79,7 +80,7 @@ static bool anchor_take(struct context *context, struct anchor *anchor)
 		return false;
 	do {
 		last_try = ns_since(timer->late_anchor_ticks) > ANCHOR_SPIN_NS;
-		status = context->vendor->event_query(timer->late_anchor->event);
+		status = VENDOR_CALL(context->vendor, event_query, timer->late_anchor->event);
 		anchor->end_ticks = ticks_now();
 	} while (status == STATUS_NOT_READY && !last_try);
 	if (status != 0)
@@ -166,7 +167,7 @@ static void timer_read_finished(struct thread *thread, struct context *context,
 		struct mark *mark = *link;
 		int status = mark->stream->stalled_pass == pass
 				     ? STATUS_NOT_READY
-				     : context->vendor->event_query(mark->event);
+				     : VENDOR_CALL(context->vendor, event_query, mark->event);
 
 		if (status == STATUS_NOT_READY) {
 			mark->stream->stalled_pass = pass;
@@ -217,7 +218,8 @@ static void timer_calibrate(struct thread *thread, struct context *context)
 		return;
 	if (timer->calibrated_ticks)
 		shared_store(pool->twins_wanted, device_ns ? 1 : 3);
-	timer->calibration_period_ns = 2 * timer->calibration_period_ns + FIRST_CALIBRATION_PERIOD_NS;
+	timer->calibration_period_ns =
+		2 * timer->calibration_period_ns + FIRST_CALIBRATION_PERIOD_NS;
 	if (device_ns || timer->calibration_period_ns > CALIBRATION_PERIOD_NS)
 		timer->calibration_period_ns = CALIBRATION_PERIOD_NS;
 	timer->calibrated_ticks = ticks_now();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/op.h"
+#include "recorder/shared.h"
 
 struct device_facts {
 	char name[256];
@@ -22,9 +23,30 @@ struct kernel_facts {
 	bool ask_later;
 };
 
+/* The functions that both libraries have in the same form. Any of them may be NULL. */
+struct vendor_calls {
+	int (*device_current)(int *ordinal);
+	int (*device_name)(char *name, int size, int ordinal);
+	int (*device_bytes)(size_t *bytes, int ordinal);
+	int (*address_range)(uint64_t *base, size_t *bytes, uint64_t address);
+	int (*stream_create)(void **stream, unsigned flags);
+	int (*stream_flags)(void *stream, unsigned *flags);
+	int (*stream_capture)(void *stream, int *status); /* 0: none */
+	int (*capture_mode)(int *mode);
+	int (*event_record)(void *event, void *stream);
+	int (*event_query)(void *event);
+	int (*event_elapsed)(float *ms, void *start, void *end);
+	int (*graph_nodes)(void *graph, void **nodes, size_t *count);
+};
+
+#define CALL_IF_PRESENT(function, ...)                                                             \
+	(likely(function) ? (function)(__VA_ARGS__) : STATUS_NOT_SUPPORTED)
+#define VENDOR_CALL(vendor, member, ...) CALL_IF_PRESENT((vendor)->calls->member, __VA_ARGS__)
+
 /* Functions that return an int return the library's status, and fail if it lacks the call. */
 struct vendor_api {
 	enum vendor id;
+	const struct vendor_calls *calls;
 	uintptr_t extra_end; /* ends a launch's `extra` list */
 
 	/* Finds the library's functions, by preference in the object that holds `function`. */
@@ -39,26 +61,14 @@ struct vendor_api {
 	void *(*context_current)(void);
 	int (*context_enter)(void *context, void **previous);
 	void (*context_leave)(void *previous);
-	int (*context_device)(int *ordinal); /* of the current one */
 	bool (*primary_is_active)(int ordinal);
+	/* All but the name and the size. */
 	void (*device_describe)(int ordinal, struct device_facts *facts);
-	bool (*is_device_address)(uint64_t address);	/* optional */
-	uint64_t (*allocation_bytes)(uint64_t address); /* optional; 0 if not known */
-
-	/* Leaves alone what it cannot find out. */
-	void (*stream_describe)(void *stream, void **context, bool *non_blocking);
-	int (*stream_capture_status)(void *stream, int *status); /* 0: none */
-	int (*stream_create)(void **stream);			 /* non-blocking */
-	void (*capture_relax)(void);
-
+	bool (*is_device_address)(uint64_t address); /* optional */
+	void *(*stream_context)(void *stream);	     /* NULL if it will not say */
 	int (*event_create)(void **event);
-	int (*event_record)(void *event, void *stream);
-	int (*event_query)(void *event);
-	int (*event_elapsed)(float *ms, void *start, void *end);
-
 	struct kernel_facts (*kernel_describe)(const struct op_launch *launch, void *stream);
 
-	int (*graph_nodes)(void *graph, void **nodes, size_t *count);
 	int (*graph_edges)(void *graph, void **from, void **to, size_t *count);
 	/* A child graph is an OP_GRAPH_LAUNCH of graph.source, and a node that takes no time is an
 	 * OP_OTHER. False if the node cannot be read. */

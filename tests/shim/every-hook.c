@@ -55,7 +55,8 @@ static void *function_find(void *exported, const char *symbol, const char *query
 static void call_prepare(void)
 {
 	echo_state()->calls = 0;
-	dlsym(library, "a symbol that is nowhere");
+	if (dlsym(library, "a symbol that is nowhere"))
+		abort();
 	errno = OWN_ERRNO;
 }
 

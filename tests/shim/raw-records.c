@@ -19,7 +19,8 @@ static void print_records(struct log_reader *reader)
 {
 	printf("%u %s\n", log_reader_header(reader)->pid, log_reader_header(reader)->run);
 	for (const struct record *r; (r = log_reader_next(reader));) {
-		printf("%u %u %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\t", r->type, r->thread, r->begin_ns, r->end_ns, r->serial, r->value);
+		printf("%u %u %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\t", r->type,
+		       r->thread, r->begin_ns, r->end_ns, r->serial, r->value);
 		print_words(r->field, RECORD_FIELDS);
 		print_words(r->pointers, r->pointer_count);
 		puts(r->text);
@@ -45,7 +46,8 @@ int main(int argc, char **argv)
 {
 	char error[256] = "usage: raw-records [--count] LOG";
 	bool counting = argc == 3 && strcmp(argv[1], "--count") == 0;
-	struct log_reader *reader = argc == 2 + counting ? log_reader_open(argv[argc - 1], error, sizeof(error)) : NULL;
+	struct log_reader *reader =
+		argc == 2 + counting ? log_reader_open(argv[argc - 1], error, sizeof(error)) : NULL;
 
 	if (!reader)
 		errx(2, "%s", error);

@@ -130,16 +130,18 @@ def test_the_last_error_is_the_programs_own(runner, player):
     """An error is left pending while the shim learns a kernel, places marks and reads a graph."""
     script = """device 0 stream 3 bad_kernel 3 peek_error kernel 3 50000 peek_error down 3 8
         peek_error capture 3 kernel 3 10 end_capture 3 peek_error take_error kernel 3 900000
-        bad_kernel 3 take_error poll 3 peek_error sync 3 reset take_error""".split()
-    alone = runner.run(f"player-{player}", *script, shim=False, misuse=True)
+        bad_kernel 3 take_error poll 3 peek_error sync 3 reset take_error"""
+    alone = runner.run(f"player-{player}", *script.split(), shim=False, misuse=True)
     assert set(alone.split()) > {"0"}
-    assert runner.run(f"player-{player}", *script, misuse=True) == alone
+    assert runner.run(f"player-{player}", *script.split(), misuse=True) == alone
 
 
 def test_an_unwritable_directory_is_said_once_and_calls_go_through(runner):
     (runner.directory / "file").touch()
-    script = "threads 2 device 0 kernel 0 10 sync_device end".split()
-    runner.run("player-cuda", *script, GPUTAP_OUT="file/logs", stderr="gputap: .*file/logs.*\n")
+    script = "threads 2 device 0 kernel 0 10 sync_device end"
+    runner.run(
+        "player-cuda", *script.split(), GPUTAP_OUT="file/logs", stderr="gputap: .*file/logs.*\n"
+    )
 
 
 @pytest.mark.parametrize("setting", ["GPUTAP_MARK_BUDGET=lots", "GPUTAP_DETAIL=most"])
