@@ -20,7 +20,7 @@
 		static __typeof__(name) *_Atomic next;                                             \
 		if (!next)                                                                         \
 			next = dlsym(RTLD_NEXT, #name);                                            \
-		next;                                                                              \
+		atomic_load(&next);                                                                \
 	})
 
 static _Atomic int64_t skipped_ns;

@@ -122,26 +122,30 @@ void capture_forget_stream(struct stream *stream)
 		g_ptr_array_remove(capture->streams, stream);
 }
 
-static void mark_nodes(bool *marks, const GPtrArray *nodes)
+static void add_nodes(GHashTable *set, const GPtrArray *nodes)
 {
 	for (guint i = 0; i < nodes->len; i++)
-		marks[((struct node *)nodes->pdata[i])->index] = true;
+		g_hash_table_add(set, nodes->pdata[i]);
 }
 
 /* Whether the first stream has waited for the last work of every other. */
 static bool capture_is_joined(const struct capture *capture)
 {
 	const GPtrArray *nodes = capture->graph->nodes;
-	g_autofree bool *awaited = g_new0(bool, nodes->len + 1);
-	g_autofree bool *last = g_new0(bool, nodes->len + 1);
+	g_autoptr(GHashTable) awaited = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);
 
-	for (guint i = 0; i < capture->streams->len; i++)
-		mark_nodes(i ? last : awaited,
-			   ((struct stream *)capture->streams->pdata[i])->frontier);
+	for (guint i = 0; i < capture->streams->len; i++) {
+		const struct stream *stream = capture->streams->pdata[i];
+
+		add_nodes(i ? last : awaited, stream->frontier);
+	}
 	for (guint i = nodes->len; i--;) {
-		if (awaited[i])
-			mark_nodes(awaited, ((struct node *)nodes->pdata[i])->dependencies);
-		else if (last[i])
+		const struct node *node = nodes->pdata[i];
+
+		if (g_hash_table_contains(awaited, node))
+			add_nodes(awaited, node->dependencies);
+		else if (g_hash_table_contains(last, node))
 			return false;
 	}
 	return true;

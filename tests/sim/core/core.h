@@ -169,11 +169,11 @@ bool memory_holds(const void *address, size_t bytes);
 size_t sim_used_bytes(int device);
 CUresult memory_get_info(size_t *free_bytes, size_t *total_bytes);
 CUresult memory_allocate(void *out, size_t bytes, enum memory_kind kind);
-CUresult memory_allocate_on(void *out, size_t bytes, CUstream stream);
+CUresult memory_allocate_on(void *out, size_t bytes, CUstream handle);
 CUresult memory_register(void *address, size_t bytes);
 /* `kind` is DEVICE (which covers managed memory), PINNED or REGISTERED. */
 CUresult memory_free(void *address, enum memory_kind kind);
-CUresult memory_free_on(void *address, CUstream stream);
+CUresult memory_free_on(void *address, CUstream handle);
 void memory_free_owned(const struct context *owner);
 
 #define MEMORY_GRANULE_BYTES ((size_t)2 << 20)
@@ -249,15 +249,15 @@ void work_apply(const struct work *work);
 /* Puts the work on the device's timeline, and returns when it ends. */
 int64_t work_schedule(const struct work *work, const struct slot *slot);
 const void *launch_argument(const struct launch *launch, unsigned index);
-CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream stream);
+CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handle);
 void routing_apply(const struct launch *launch);
 
 struct route copy_route(const struct copy *copy);
 int64_t copy_duration_ns(const struct route *route, size_t bytes);
 void copy_apply(const struct copy *copy);
 void fill_apply(const CUDA_MEMSET_NODE_PARAMS *fill);
-CUresult copy_submit(const struct copy *copy, CUstream stream, bool is_async);
-CUresult fill_submit(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream stream, bool is_async);
+CUresult copy_submit(const struct copy *copy, CUstream handle, bool is_async);
+CUresult fill_submit(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream handle, bool is_async);
 
 /* stream.c */
 

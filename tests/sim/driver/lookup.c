@@ -62,7 +62,7 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, uint64
 
 CUresult cuGetErrorName(CUresult error, const char **name)
 {
-#define NAME(code) [CUDA_##code] = "CUDA_" #code
+#define NAME(code) [CUDA_##code] = G_STRINGIFY(CUDA_##code)
 	static const char *const names[] = {
 		NAME(SUCCESS),
 		NAME(ERROR_INVALID_VALUE),

@@ -95,7 +95,7 @@ struct cudaMemcpy3DPeerParms {
 	cudaExtent extent;
 };
 
-void __cudaRegisterFatBinaryEnd(void **binary);
+void __cudaRegisterFatBinaryEnd(void **handle);
 int __cudaGetKernel(cudaKernel_t *, const void *);
 int __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, CUstream);
 int __cudaLaunchKernel_ptsz(cudaKernel_t, dim3, dim3, void **, size_t, CUstream);

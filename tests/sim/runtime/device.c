@@ -26,7 +26,7 @@ int RT(PeekAtLastError)(void)
 
 const char *RT(GetErrorName)(int error)
 {
-#define NAME(name) [RT(name)] = RT_PREFIX #name
+#define NAME(name) [RT(name)] = G_STRINGIFY(RT(name))
 	static const char *const names[] = {
 		NAME(Success),
 		NAME(ErrorInvalidValue),

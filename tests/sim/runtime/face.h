@@ -13,14 +13,12 @@
 #define RT__(name) __hip##name
 #define RT_PTDS(name) hip##name##_spt
 #define RT_PTSZ(name) hip##name##_spt
-#define RT_PREFIX "hip"
 #else
 #include <cuda_runtime_api.h>
 #define RT(name) cuda##name
 #define RT__(name) __cuda##name
 #define RT_PTDS(name) cuda##name##_ptds
 #define RT_PTSZ(name) cuda##name##_ptsz
-#define RT_PREFIX "cuda"
 #endif
 
 #define UNUSED __attribute__((unused))

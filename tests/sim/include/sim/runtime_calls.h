@@ -80,11 +80,11 @@ typedef struct {
 #define SIM_NEW_NODE CUgraphNode *, CUgraph, const CUgraphNode *, size_t
 
 void **SIM_RT__(RegisterFatBinary)(const void *wrapper);
-void SIM_RT__(UnregisterFatBinary)(void **binary);
-void SIM_RT__(RegisterFunction)(void **binary, const void *stub, char *device_function,
+void SIM_RT__(UnregisterFatBinary)(void **handle);
+void SIM_RT__(RegisterFunction)(void **handle, const void *symbol, char *device_function,
 				const char *name, int thread_limit, void *thread_id, void *block_id,
 				dim3 *block, dim3 *grid, int *warp_size);
-void SIM_RT__(RegisterVar)(void **binary, char *host, char *device, const char *name, int external,
+void SIM_RT__(RegisterVar)(void **handle, char *host, char *device, const char *name, int external,
 			   size_t size, int constant, int global);
 int SIM_RT__(PushCallConfiguration)(dim3 grid, dim3 block, size_t shared, CUstream stream);
 int SIM_RT__(PopCallConfiguration)(dim3 *grid, dim3 *block, size_t *shared, CUstream *stream);
