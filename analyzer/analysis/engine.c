@@ -1,0 +1,97 @@
+#include "analysis/engine.h"
+
+static void follow_prompt(struct engine *engine, const struct window *step)
+{
+	if (step->opens_prompt)
+		engine->prompt_start_ns = step->start_sharp ? step->start_ns : NEVER;
+	if (window_account(step) != PHASE_PREFILL)
+		engine->prompt_start_ns = NEVER;
+	if (!step->has_output)
+		return;
+	if (engine->prompt_start_ns != NEVER && step->end_sharp) {
+		int64_t ttft_ns = step->end_ns - engine->prompt_start_ns;
+
+		g_array_append_val(engine->ttft_ns, ttft_ns);
+	}
+	engine->prompt_start_ns = NEVER;
+}
+
+static void take_window(void *data, const struct window *window)
+{
+	struct engine *engine = data;
+	const struct engine_setup *setup = &engine->setup;
+	struct kernel_count kernels = kernel_table_add(setup->kernels, window);
+	struct split split = ledger_take(engine->ledger, window->start_ns, window->end_ns,
+					 setup->timeline->catalog.hook_cost_ns);
+	struct weight_use weights = {0};
+
+	if (window_is_step(window))
+		weights = weigher_weigh(&engine->weigher, window);
+	totals_add(&engine->totals[window_account(window)], window, &split, weights);
+	if (!window_is_step(window))
+		return;
+
+	/* A sampler may sort once; a model routes in layer after layer. */
+	bool experts = kernels.with_role[ROLE_EXPERTS] > 1;
+
+	if (!engine->steps++)
+		engine->first_ns = window->start_ns;
+	engine->last_ns = window->end_ns;
+	engine->expert_steps += experts;
+	engine->collective_steps += kernels.with_role[ROLE_COLLECTIVE] > 0;
+	follow_prompt(engine, window);
+	if (setup->sink)
+		setup->sink(setup->data,
+			    &(struct step){
+				    .engine = engine,
+				    .window = window,
+				    .split = &split,
+				    .kernels = kernels.total,
+				    .weight_bytes = experts || weights.coverage < COVERAGE_MIN
+							    ? 0
+							    : weights.bytes,
+			    });
+}
+
+struct engine *engine_new(const struct engine_setup *setup, uint32_t lane)
+{
+	struct engine *engine = g_new0(struct engine, 1);
+
+	engine->process = setup->process;
+	engine->lane = lane;
+	for (int phase = 0; phase < PHASE_COUNT; phase++)
+		totals_init(&engine->totals[phase]);
+	engine->ttft_ns = g_array_new(FALSE, FALSE, sizeof(int64_t));
+	engine->setup = *setup;
+	engine->finder = finder_new(setup->timeline->memory, setup->skip, take_window, engine);
+	engine->ledger = ledger_new();
+	weigher_init(&engine->weigher, setup->timeline->memory);
+	engine->devices = g_ptr_array_ref(engine->weigher.devices);
+	engine->prompt_start_ns = NEVER;
+	return engine;
+}
+
+void engine_add(struct engine *engine, const struct op *op)
+{
+	ledger_add(engine->ledger, op);
+	finder_add(engine->finder, op);
+}
+
+void engine_finish(struct engine *engine)
+{
+	finder_finish(engine->finder);
+	g_clear_pointer(&engine->finder, finder_free);
+	g_clear_pointer(&engine->ledger, ledger_free);
+	weigher_clear(&engine->weigher);
+}
+
+void engine_free(void *data)
+{
+	struct engine *engine = data;
+
+	for (int phase = 0; phase < PHASE_COUNT; phase++)
+		totals_clear(&engine->totals[phase]);
+	g_array_unref(engine->ttft_ns);
+	g_ptr_array_unref(engine->devices);
+	g_free(engine);
+}

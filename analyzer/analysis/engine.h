@@ -1,0 +1,57 @@
+/* Analyses one lane: its windows, their ledgers and weights, and what they add up to. */
+#pragma once
+
+#include "analysis/kernels.h"
+#include "analysis/totals.h"
+#include "steps/finder.h"
+#include "timeline/timeline.h"
+
+struct engine;
+struct process;
+
+/* One step with all that is known of it. */
+struct step {
+	const struct engine *engine;
+	const struct window *window;
+	const struct split *split;
+	uint64_t kernels;
+	uint64_t weight_bytes; /* 0 if not known, or only a bound */
+};
+
+typedef void step_sink(void *data, const struct step *step);
+
+struct engine_setup {
+	const struct process *process;
+	struct timeline *timeline;
+	struct kernel_table *kernels;
+	uint64_t skip;
+	step_sink *sink; /* may be NULL */
+	void *data;
+};
+
+struct engine {
+	const struct process *process;
+	uint32_t lane;
+	struct totals totals[PHASE_COUNT];
+	GArray *ttft_ns; /* int64_t */
+	uint64_t steps, expert_steps, collective_steps;
+	int64_t first_ns, last_ns; /* of its steps */
+	GPtrArray *devices;	   /* that hold its weights */
+
+	/* Until engine_finish() */
+	struct engine_setup setup;
+	struct finder *finder;
+	struct ledger *ledger;
+	struct weigher weigher;
+	int64_t prompt_start_ns; /* of a prompt that has had no output yet, else NEVER */
+};
+
+/* Below this coverage, weight bytes are a lower bound. */
+#define COVERAGE_MIN 0.95
+
+struct engine *engine_new(const struct engine_setup *setup, uint32_t lane);
+void engine_free(void *engine);
+
+/* Takes over the op's references. */
+void engine_add(struct engine *engine, const struct op *op);
+void engine_finish(struct engine *engine);

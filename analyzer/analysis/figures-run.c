@@ -1,0 +1,180 @@
+#include "analysis/figures.h"
+
+/* A backed-up stream still pauses between two kernels, for at most this long. */
+#define DISPATCH_GAP_NS 2000
+/* Bounds further apart than this share give a range and no value. */
+#define BUSY_SPREAD_LIMIT 0.1
+
+void figures_add_ledger(GArray *metrics, const char *prefix, const struct split *split,
+			bool sampled)
+{
+	for (int part = 0; part < PART_COUNT; part++) {
+		g_autofree char *name = g_strconcat("ledger.", part_name(part), NULL);
+		struct figure figure =
+			figure_of(split->part_ns[part], sampled ? BASIS_SAMPLED : BASIS_MEASURED);
+
+		if (split->low_ns[part] != split->high_ns[part]) {
+			figure.low = MIN(split->low_ns[part], split->part_ns[part]);
+			figure.high = MAX(split->high_ns[part], split->part_ns[part]);
+		}
+		figure = figure_scaled(figure, 1e-9);
+		metrics_add(metrics, prefix, name, UNIT_SECONDS, figure);
+		if (part != PART_COPY_WAIT)
+			continue;
+		if (!split->wall_ns) {
+			figure = figure_unknown("there is no such step", BASIS_MEASURED);
+		} else if (!sampled && !split_is_marked(split)) {
+			figure.value = NAN;
+			figure.reason = "too few copies were marked; raise GPUTAP_MARK_BUDGET";
+		}
+		metrics_add(metrics, prefix, "copy_wait_time", UNIT_SECONDS, figure);
+	}
+}
+
+struct extent {
+	int64_t first_ns, last_ns;
+	const struct split *split;
+};
+
+static int extent_compare(const void *first, const void *second)
+{
+	const struct extent *a = first, *b = second;
+
+	return (a->first_ns > b->first_ns) - (a->first_ns < b->first_ns);
+}
+
+struct activity {
+	int64_t span_ns, busy_low_ns, busy_high_ns;
+};
+
+/* Processes that overlap were busy, between them, no less than each and no more than all. */
+static struct activity join_activity(GArray *extents)
+{
+	struct activity all = {0};
+	struct extent *extent = (struct extent *)extents->data, *end = extent + extents->len;
+
+	g_array_sort(extents, extent_compare);
+
+	int64_t start_ns = extent->first_ns;
+
+	while (extent < end) {
+		int64_t first_ns = extent->first_ns, last_ns = first_ns, low_ns = 0, high_ns = 0;
+
+		for (; extent < end && extent->first_ns <= last_ns; extent++) {
+			last_ns = MAX(last_ns, extent->last_ns);
+			low_ns = MAX(low_ns, extent->split->busy_low_ns);
+			high_ns += extent->split->busy_high_ns;
+		}
+		all.busy_low_ns += low_ns;
+		all.busy_high_ns += MIN(high_ns, last_ns - first_ns);
+		all.span_ns = last_ns - start_ns;
+	}
+	return all;
+}
+
+static struct figure busy_figure(struct activity activity, uint64_t untraced_kernels)
+{
+	double low = activity.busy_low_ns, high = activity.busy_high_ns;
+	struct figure figure = figure_of((low + high) / 2, BASIS_MEASURED);
+
+	if (low == high && !untraced_kernels)
+		return figure;
+	figure.basis = BASIS_INFERRED;
+	figure.low = MAX(low - (double)untraced_kernels * DISPATCH_GAP_NS, 0);
+	figure.high = high;
+	if (high - low > BUSY_SPREAD_LIMIT * high) {
+		figure.value = NAN;
+		figure.reason =
+			"the device may have idled between launches; --detail all times each one";
+	}
+	return figure;
+}
+
+static void add_device_time(GArray *metrics, const struct run *run)
+{
+	g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
+	uint64_t untraced_kernels = run->kernels.kernels;
+	struct split sum = {0};
+
+	for (size_t i = 0; i < run->processes->len; i++) {
+		const struct process *process = run->processes->pdata[i];
+		struct extent extent = {process->first_ns + process->realtime_offset_ns,
+					process->last_ns + process->realtime_offset_ns,
+					&process->split};
+
+		untraced_kernels -= process->traced_kernels;
+		split_add(&sum, &process->split);
+		if (process->worked)
+			g_array_append_val(extents, extent);
+	}
+
+	struct activity activity = join_activity(extents);
+
+	metrics_add(metrics, "gpu", "span", UNIT_SECONDS,
+		    figure_of(activity.span_ns * 1e-9, BASIS_MEASURED));
+	metrics_add(metrics, "gpu", "busy_time", UNIT_SECONDS,
+		    figure_scaled(busy_figure(activity, untraced_kernels), 1e-9));
+	metrics_add(metrics, "gpu", "time", UNIT_SECONDS,
+		    figure_of(sum.wall_ns * 1e-9, BASIS_MEASURED));
+	figures_add_ledger(metrics, "gpu", &sum, false);
+}
+
+static void add_count(GArray *metrics, const char *prefix, const char *name, uint64_t count)
+{
+	metrics_add(metrics, prefix, name, UNIT_COUNT, figure_of(count, BASIS_MEASURED));
+}
+
+static void add_copies(GArray *metrics, const struct run *run)
+{
+	static const char *const names[] = {
+		[OP_MEMSET] = "memsets",	[OP_DEVICE_COPY] = "device_copies",
+		[OP_UPLOAD] = "uploads",	[OP_READ_BACK] = "read_backs",
+		[OP_PEER_COPY] = "peer_copies",
+	};
+	uint64_t copies = 0;
+
+	for (int kind = OP_MEMSET; kind <= OP_PEER_COPY; kind++) {
+		struct copies sum = {0};
+
+		for (size_t i = 0; i < run->processes->len; i++) {
+			const struct process *process = run->processes->pdata[i];
+
+			sum.count += process->copies[kind].count;
+			sum.bytes += process->copies[kind].bytes;
+		}
+		copies += kind == OP_MEMSET ? 0 : sum.count;
+		add_count(metrics, names[kind], "count", sum.count);
+		metrics_add(metrics, names[kind], "bytes", UNIT_BYTES,
+			    figure_of(sum.bytes, BASIS_MEASURED));
+	}
+	add_count(metrics, "gpu", "copies", copies);
+}
+
+void figures_add_run(GArray *metrics, const struct run *run)
+{
+	struct tally sum = {0};
+	struct figure lost = figure_of(run->lost_records, BASIS_MEASURED);
+
+	for (size_t i = 0; i < run->processes->len; i++)
+		tally_add(&sum, &((const struct process *)run->processes->pdata[i])->tally);
+	if (run->lost_more) {
+		lost = figure_unknown("a file is truncated, and what followed is missing",
+				      BASIS_MEASURED);
+		lost.low = run->lost_records;
+	}
+	add_count(metrics, "calls", "total", sum.calls);
+	add_count(metrics, "calls", "launches", sum.launch_calls);
+	add_count(metrics, "calls", "graph_launches", sum.graph_launches);
+	add_count(metrics, "calls", "captured", sum.captured_calls);
+	add_count(metrics, "calls", "failed", sum.failed_calls);
+	add_count(metrics, "calls", "blind", sum.blind_calls);
+	add_count(metrics, "records", "total", sum.records);
+	metrics_add(metrics, "records", "lost", UNIT_COUNT, lost);
+	add_count(metrics, "marks", "total", sum.marks);
+	metrics_add(metrics, "marks", "clock_error", UNIT_SECONDS,
+		    sum.clock_error_ns ? figure_of(sum.clock_error_ns * 1e-9, BASIS_MEASURED)
+				       : figure_unknown("no mark was read", BASIS_MEASURED));
+	add_count(metrics, "gpu", "kernels", run->kernels.kernels);
+	add_copies(metrics, run);
+	add_device_time(metrics, run);
+}

@@ -1,0 +1,59 @@
+#include "analysis/metric.h"
+
+#include <string.h>
+
+struct figure figure_scaled(struct figure figure, double factor)
+{
+	figure.value *= factor;
+	figure.low *= factor;
+	figure.high *= factor;
+	return figure;
+}
+
+const char *basis_name(enum basis basis)
+{
+	static const char *const names[] = {
+		"measured", "sampled", "inferred", "declared", "estimated",
+	};
+
+	return names[basis];
+}
+
+const char *unit_name(enum unit unit)
+{
+	static const char *const names[] = {"count", "s",	 "bytes",  "J",
+					    "ratio", "tokens/s", "bytes/s"};
+
+	return names[unit];
+}
+
+static void metric_clear(void *metric)
+{
+	g_free(((struct metric *)metric)->name);
+}
+
+GArray *metrics_new(void)
+{
+	GArray *metrics = g_array_new(FALSE, FALSE, sizeof(struct metric));
+
+	g_array_set_clear_func(metrics, metric_clear);
+	return metrics;
+}
+
+void metrics_add(GArray *metrics, const char *prefix, const char *name, enum unit unit,
+		 struct figure figure)
+{
+	struct metric metric = {g_strjoin(".", prefix, name, NULL), unit, figure};
+
+	g_array_append_val(metrics, metric);
+}
+
+const struct metric *metrics_find(const GArray *metrics, const char *prefix, const char *name)
+{
+	g_autofree char *whole = g_strjoin(".", prefix, name, NULL);
+
+	for (size_t i = 0; i < metrics->len; i++)
+		if (strcmp(g_array_index(metrics, struct metric, i).name, whole) == 0)
+			return &g_array_index(metrics, struct metric, i);
+	return NULL;
+}

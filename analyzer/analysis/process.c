@@ -1,0 +1,121 @@
+#include "analysis/process.h"
+
+#include "timeline/graph.h"
+
+#define LEDGER_BACKLOG_CALLS 65536
+/* Calls of other threads may still be under way, and are recorded when they return. */
+#define LEDGER_LAG_NS 1000000000
+
+static void count_copies(struct process *process, const struct op *op)
+{
+	size_t count = 1;
+
+	if (op->kind == OP_KERNEL || (op->kind == OP_GRAPH && !op->graph) ||
+	    (op->kind == OP_GRAPH && op->graph->kernels == op->graph->nodes->len))
+		return;
+	for (const struct op *part = op_parts(op, &count), *end = part + count; part < end;
+	     part++) {
+		if (op_is_work(part) && !op_launches(part)) {
+			process->copies[part->kind].count++;
+			process->copies[part->kind].bytes += part->copy.bytes;
+		}
+	}
+}
+
+static void take_ledger(struct process *process, int64_t end_ns)
+{
+	int64_t start_ns = MAX(process->taken_ns, process->first_ns);
+
+	if (!process->worked || end_ns <= start_ns)
+		return;
+
+	struct split split = ledger_take(process->ledger, start_ns, end_ns,
+					 process->setup.timeline->catalog.hook_cost_ns);
+
+	split_add(&process->split, &split);
+	process->taken_ns = end_ns;
+}
+
+static void note_work(struct process *process, const struct op *op)
+{
+	process->first_ns =
+		process->worked ? MIN(process->first_ns, op->start_low_ns) : op->start_low_ns;
+	process->last_ns = MAX(process->last_ns, op->end_ns);
+	process->worked = true;
+	process->traced_kernels += op->kind == OP_KERNEL && op->flags & OP_TRACED;
+	count_copies(process, op);
+}
+
+static struct engine *engine_for(struct process *process, uint32_t lane)
+{
+	if (process->last_engine && process->last_engine->lane == lane)
+		return process->last_engine;
+
+	struct engine *engine = g_hash_table_lookup(process->lanes, GUINT_TO_POINTER(lane));
+
+	if (!engine) {
+		engine = engine_new(&process->setup, lane);
+		g_hash_table_insert(process->lanes, GUINT_TO_POINTER(lane), engine);
+		g_ptr_array_add(process->engines, engine);
+	}
+	return process->last_engine = engine;
+}
+
+static void take_op(void *data, struct op *op)
+{
+	struct process *process = data;
+
+	if (op->kind == OP_LOSS) {
+		for (size_t i = 0; i < process->engines->len; i++)
+			engine_add(process->engines->pdata[i], op);
+		return;
+	}
+	if (op_is_work(op))
+		note_work(process, op);
+	if (process->worked)
+		ledger_add(process->ledger, op);
+	if (ledger_backlog(process->ledger) >= LEDGER_BACKLOG_CALLS &&
+	    ++process->overdue % 4096 == 0)
+		take_ledger(process, MIN(process->last_ns, op->call_begin_ns - LEDGER_LAG_NS));
+	/* Lane 0 has the calls of threads that never touch a stream. */
+	if (op->lane)
+		engine_add(engine_for(process, op->lane), op);
+}
+
+struct process *process_new(const struct engine_setup *setup)
+{
+	struct process *process = g_new0(struct process, 1);
+
+	process->engines = g_ptr_array_new_with_free_func(engine_free);
+	process->setup = *setup;
+	process->setup.process = process;
+	process->setup.timeline = timeline_new(take_op, process);
+	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices);
+	process->lanes = g_hash_table_new(NULL, NULL);
+	process->ledger = ledger_new();
+	return process;
+}
+
+void process_finish(struct process *process)
+{
+	timeline_finish(process->setup.timeline);
+	for (size_t i = 0; i < process->engines->len; i++)
+		engine_finish(process->engines->pdata[i]);
+	take_ledger(process, process->last_ns);
+	kernel_table_end_process(process->setup.kernels);
+	process->tally = process->setup.timeline->tally;
+	g_clear_pointer(&process->setup.timeline, timeline_free);
+	g_clear_pointer(&process->lanes, g_hash_table_unref);
+	g_clear_pointer(&process->ledger, ledger_free);
+}
+
+void process_free(void *data)
+{
+	struct process *process = data;
+
+	g_ptr_array_unref(process->engines);
+	g_ptr_array_unref(process->devices);
+	g_free(process->label);
+	g_free(process->host);
+	g_free(process);
+}

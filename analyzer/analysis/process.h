@@ -1,0 +1,43 @@
+/* Analyses one process's records, as they come. */
+#pragma once
+
+#include "analysis/engine.h"
+
+struct copies {
+	uint64_t count, bytes;
+};
+
+struct process {
+	char *label; /* for people: the program and its pid, or a file name */
+	char *host;
+	uint32_t pid;
+	int64_t realtime_offset_ns;
+
+	struct tally tally;
+	GPtrArray *devices;			/* all that it defined */
+	GPtrArray *engines;			/* one for each lane */
+	struct copies copies[OP_PEER_COPY + 1]; /* by op kind, memsets too */
+	uint64_t traced_kernels;
+	bool worked;
+	int64_t first_ns, last_ns; /* of its work on any device */
+	struct split split;	   /* of that span */
+
+	/* Until process_finish() */
+	struct engine_setup setup;
+	GHashTable *lanes; /* lane -> engine */
+	struct engine *last_engine;
+	struct ledger *ledger;
+	int64_t taken_ns;
+	unsigned overdue;
+};
+
+/* The setup's process and timeline are filled in. */
+struct process *process_new(const struct engine_setup *setup);
+void process_free(void *process);
+
+static inline struct timeline *process_timeline(struct process *process)
+{
+	return process->setup.timeline;
+}
+
+void process_finish(struct process *process);

@@ -1,0 +1,211 @@
+#include "analysis/run.h"
+
+#include <inttypes.h>
+
+#include "error.h"
+#include "read/source.h"
+
+static void note_tally(struct run *run, const struct process *process)
+{
+	const struct tally *tally = &process->tally;
+	const struct {
+		uint64_t count;
+		const char *what;
+	} flaws[] = {
+		{tally->lost_records, "records were dropped; the steps that held them are unknown"},
+		{tally->lost_marks, "marks were never read; the times around them are ranges"},
+		{tally->blind_calls, "runtime calls had no driver call beneath them: a blind spot"},
+		{tally->unhooked_entries, "entry points could not be hooked: a blind spot"},
+		{tally->unknown_graph_launches, "graph launches ran nodes that are not known"},
+	};
+
+	run->lost_records += tally->lost_records + tally->lost_marks;
+	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++)
+		if (flaws[i].count)
+			note(run->notes, "%s: %" PRIu64 " %s", process->label, flaws[i].count,
+			     flaws[i].what);
+	for (size_t i = 0; i < process->devices->len; i++) {
+		const struct device *device = process->devices->pdata[i];
+
+		run->simulated |= device->used && device_is_simulated(device);
+	}
+}
+
+static void label_process(struct process *process, const struct source *source, const char *path)
+{
+	const struct log_header *header = source->header;
+
+	process->label = source->imported ? g_path_get_basename(path)
+					  : g_strdup_printf("%s (pid %" PRIu32 ")", header->program,
+							    header->pid);
+	process->host = g_strdup(header->host);
+	process->pid = header->pid;
+	process->realtime_offset_ns = CLAMP(header->realtime_ns, 0, INT64_MAX / 4) -
+				      CLAMP(header->monotonic_ns, 0, INT64_MAX / 4);
+}
+
+static bool read_file(struct run *run, const char *path, GError **error)
+{
+	struct source *source = source_open(path, error);
+
+	if (!source)
+		return false;
+
+	struct process *process = process_new(&(struct engine_setup){
+		.kernels = &run->kernels,
+		.skip = run->options.skip,
+		.sink = run->options.sink,
+		.data = run->options.data,
+	});
+	struct timeline *timeline = process_timeline(process);
+	const struct record *record;
+	GError *cause = NULL;
+	uint64_t damaged = 0;
+
+	label_process(process, source, path);
+	g_ptr_array_add(run->processes, process);
+	while ((record = source->next(source, &cause))) {
+		if (source->damage->chunks != damaged)
+			timeline_add_gap(timeline);
+		damaged = source->damage->chunks;
+		timeline_add(timeline, record);
+	}
+	process_finish(process);
+	source_note_damage(source, path, run->notes);
+	run->lost_records += source->damage->records;
+	run->lost_more |= source_is_truncated(source);
+	note_tally(run, process);
+	source->close(source);
+	if (cause)
+		g_propagate_error(error, cause);
+	return !cause;
+}
+
+static int64_t engine_first(const struct engine *engine)
+{
+	return engine->first_ns + engine->process->realtime_offset_ns;
+}
+
+static int engine_compare(const void *first, const void *second)
+{
+	int64_t a = engine_first(*(struct engine *const *)first);
+	int64_t b = engine_first(*(struct engine *const *)second);
+
+	return (a > b) - (a < b);
+}
+
+static bool is_rank(const struct engine *engine)
+{
+	return engine->collective_steps > engine->steps / 2;
+}
+
+static void group_add(struct run *run, GPtrArray *group, struct engine *engine)
+{
+	for (size_t i = 0; i < group->len && is_rank(engine); i++) {
+		const struct engine *other = group->pdata[i];
+
+		if (!is_rank(other))
+			continue;
+		note(run->notes,
+		     "%s and %s run collectives side by side: the slower one stands for both",
+		     other->process->label, engine->process->label);
+		if (engine->last_ns - engine->first_ns > other->last_ns - other->first_ns)
+			group->pdata[i] = engine;
+		return;
+	}
+	g_ptr_array_add(group, engine);
+}
+
+static void group_engines(struct run *run)
+{
+	g_autoptr(GPtrArray) engines = g_ptr_array_new();
+	GPtrArray *group = NULL;
+	int64_t end_ns = 0;
+
+	for (size_t i = 0; i < run->processes->len; i++) {
+		const GPtrArray *own = ((struct process *)run->processes->pdata[i])->engines;
+
+		for (size_t j = 0; j < own->len; j++)
+			if (((struct engine *)own->pdata[j])->steps)
+				g_ptr_array_add(engines, own->pdata[j]);
+	}
+	g_ptr_array_sort(engines, engine_compare);
+	for (size_t i = 0; i < engines->len; i++) {
+		struct engine *engine = engines->pdata[i];
+
+		if (!group || engine_first(engine) >= end_ns) {
+			group = g_ptr_array_new();
+			g_ptr_array_add(run->groups, group);
+		}
+		end_ns = MAX(end_ns, engine->last_ns + engine->process->realtime_offset_ns);
+		group_add(run, group, engine);
+	}
+}
+
+static bool check_work(const struct run *run, const char *path, GError **error)
+{
+	struct tally sum = {0};
+
+	for (size_t i = 0; i < run->processes->len; i++) {
+		const struct process *process = run->processes->pdata[i];
+
+		if (process->worked)
+			return true;
+		tally_add(&sum, &process->tally);
+	}
+	if (run->lost_more)
+		return fail(error, "%s: truncated before any GPU work", path);
+	if (sum.failed_calls)
+		return fail(error,
+			    "%s: no GPU work: %" PRIu64 " of its %" PRIu64
+			    " GPU calls failed; is there a device and a driver?",
+			    path, sum.failed_calls, sum.calls);
+	return fail(error,
+		    "%s: no GPU work: none of its %" PRIu64 " GPU calls ran a kernel or a copy",
+		    path, sum.calls);
+}
+
+static bool read_all(struct run *run, const struct inputs *inputs, GError **error)
+{
+	for (size_t i = 0; i < inputs->notes->len; i++)
+		note(run->notes, "%s", (char *)inputs->notes->pdata[i]);
+	for (size_t i = 0; i < inputs->paths->len; i++)
+		if (!read_file(run, inputs->paths->pdata[i], error))
+			return false;
+	group_engines(run);
+	return check_work(run, inputs->paths->pdata[0], error);
+}
+
+struct run *run_analyse(const struct inputs *inputs, const struct run_options *options,
+			GError **error)
+{
+	struct roles *roles = roles_new(options->kernel_names, error);
+
+	if (!roles)
+		return NULL;
+
+	struct run *run = g_new0(struct run, 1);
+
+	run->options = *options;
+	run->id = g_strdup(inputs->run);
+	run->processes = g_ptr_array_new_with_free_func(process_free);
+	run->groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	run->notes = g_ptr_array_new_with_free_func(g_free);
+	run->roles = roles;
+	kernel_table_init(&run->kernels, roles);
+	if (read_all(run, inputs, error))
+		return run;
+	run_free(run);
+	return NULL;
+}
+
+void run_free(struct run *run)
+{
+	g_ptr_array_unref(run->groups);
+	g_ptr_array_unref(run->processes);
+	g_ptr_array_unref(run->notes);
+	kernel_table_clear(&run->kernels);
+	roles_free(run->roles);
+	g_free(run->id);
+	g_free(run);
+}

@@ -1,0 +1,34 @@
+/* Analyses the processes of one run, and groups their engines. */
+#pragma once
+
+#include "analysis/process.h"
+#include "read/inputs.h"
+
+struct run_options {
+	uint64_t skip;		  /* steps of each engine that count as warm-up */
+	double peak_bandwidth;	  /* bytes/s of one device; 0 if not declared */
+	const char *kernel_names; /* a file, or NULL */
+	step_sink *sink;	  /* may be NULL */
+	void *data;
+};
+
+struct run {
+	struct run_options options;
+	char *id;
+	GPtrArray *processes;
+	/* GPtrArrays of engines that ran side by side, in order of time. Of ranks that share their
+	 * steps, only the slowest is there. */
+	GPtrArray *groups;
+	struct roles *roles;
+	struct kernel_table kernels;
+
+	uint64_t lost_records;
+	bool lost_more; /* a file ends early, so the count above is only a floor */
+	bool simulated;
+	GPtrArray *notes; /* what a reader has to know to trust the figures */
+};
+
+/* Fails if a file cannot be read, or if none holds GPU work. */
+struct run *run_analyse(const struct inputs *inputs, const struct run_options *options,
+			GError **error);
+void run_free(struct run *run);

@@ -1,0 +1,144 @@
+#include "analysis/totals.h"
+
+#include <math.h>
+
+#define SAMPLE_MIN_STEPS 5
+
+void totals_init(struct totals *totals)
+{
+	*totals = (struct totals){
+		.step_ns = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+		.least_coverage = 1,
+	};
+}
+
+void totals_clear(struct totals *totals)
+{
+	g_array_unref(totals->step_ns);
+}
+
+static void timed_add(struct timed *sum, const struct timed *timed)
+{
+	sum->steps += timed->steps;
+	sum->tokens += timed->tokens;
+	sum->ns += timed->ns;
+	sum->weight_bytes += timed->weight_bytes;
+}
+
+/* A blurred edge between two steps of one phase cancels out of their sum. Anywhere else it would
+ * move time from one phase to another, so the steps beside it count in no rate. */
+static void add_time(struct totals *totals, const struct window *step, uint64_t weight_bytes)
+{
+	struct timed own = {1, step->tokens, step->end_ns - step->start_ns, weight_bytes};
+
+	if (step->start_sharp)
+		totals->open = own;
+	else if (totals->open.steps && totals->open_end_ns == step->start_ns)
+		timed_add(&totals->open, &own);
+	else
+		totals->open.steps = 0;
+	totals->open_end_ns = step->end_ns;
+	if (!step->end_sharp || !totals->open.steps)
+		return;
+	timed_add(&totals->timed, &totals->open);
+	totals->open.steps = 0;
+	if (step->start_sharp)
+		g_array_append_val(totals->step_ns, own.ns);
+}
+
+void totals_add(struct totals *totals, const struct window *window, const struct split *split,
+		struct weight_use weights)
+{
+	split_add(&totals->all, split);
+	if (!window_is_step(window))
+		return;
+	totals->steps++;
+	totals->tokens += window->tokens;
+	totals->uncounted_steps += !window->tokens;
+	add_time(totals, window, weights.bytes);
+	if (weights.bytes) {
+		totals->weight_bytes += weights.bytes;
+		totals->weighed_steps++;
+		totals->least_coverage = MIN(totals->least_coverage, weights.coverage);
+	}
+	if (split_is_marked(split)) {
+		double wait = split->part_ns[PART_COPY_WAIT], wall = split->wall_ns;
+
+		split_add(&totals->marked, split);
+		totals->marked_steps++;
+		totals->wait_squares += wait * wait;
+		totals->wait_products += wait * wall;
+		totals->wall_squares += wall * wall;
+	}
+}
+
+void totals_merge(struct totals *sum, const struct totals *totals)
+{
+	sum->steps += totals->steps;
+	sum->tokens += totals->tokens;
+	sum->uncounted_steps += totals->uncounted_steps;
+	timed_add(&sum->timed, &totals->timed);
+	g_array_append_vals(sum->step_ns, totals->step_ns->data, totals->step_ns->len);
+	split_add(&sum->all, &totals->all);
+	split_add(&sum->marked, &totals->marked);
+	sum->marked_steps += totals->marked_steps;
+	sum->wait_squares += totals->wait_squares;
+	sum->wait_products += totals->wait_products;
+	sum->wall_squares += totals->wall_squares;
+	sum->weight_bytes += totals->weight_bytes;
+	sum->weighed_steps += totals->weighed_steps;
+	sum->least_coverage = MIN(sum->least_coverage, totals->least_coverage);
+}
+
+/* Hands the unmarked steps' residual to the parts that they have less of than the marked ones. */
+static void fill_in(const struct totals *totals, struct split *ledger)
+{
+	const struct split *marked = &totals->marked;
+	double scale = (double)ledger->wall_ns / marked->wall_ns, lack[PART_COUNT], lack_sum = 0;
+	double spare = ledger->part_ns[PART_RESIDUAL] - marked->part_ns[PART_RESIDUAL] * scale;
+
+	/* The unmarked steps cost gputap less. */
+	for (int part = 0; part < PART_GPUTAP; part++) {
+		lack[part] = CLAMP(marked->part_ns[part] * scale, ledger->part_ns[part],
+				   ledger->high_ns[part]) -
+			     ledger->part_ns[part];
+		lack_sum += lack[part];
+	}
+	for (int part = 0; part < PART_GPUTAP && lack_sum > 0 && spare > 0; part++) {
+		int64_t share_ns = lack[part] * spare / lack_sum;
+
+		share_ns = MIN(share_ns, ledger->high_ns[part] - ledger->part_ns[part]);
+		ledger->part_ns[part] += share_ns;
+		ledger->part_ns[PART_RESIDUAL] -= share_ns;
+	}
+	ledger->low_ns[PART_RESIDUAL] = ledger->high_ns[PART_RESIDUAL] =
+		ledger->part_ns[PART_RESIDUAL];
+}
+
+/* The marked steps' own bounds, scaled up, and the standard error of a ratio estimate. */
+static void narrow_copy_wait(const struct totals *totals, struct split *ledger)
+{
+	const struct split *marked = &totals->marked;
+	double count = totals->marked_steps, scale = (double)ledger->wall_ns / marked->wall_ns;
+	double wait = marked->part_ns[PART_COPY_WAIT], ratio = wait / marked->wall_ns;
+	double squares = totals->wait_squares - 2 * ratio * totals->wait_products +
+			 ratio * ratio * totals->wall_squares;
+	double margin = 2 * sqrt(MAX(squares, 0) * count / (count - 1) * scale * (scale - 1));
+	double value = ledger->part_ns[PART_COPY_WAIT];
+	double low = MIN(value, marked->low_ns[PART_COPY_WAIT] * scale) - margin;
+	double high = MAX(value, marked->high_ns[PART_COPY_WAIT] * scale) + margin;
+
+	ledger->low_ns[PART_COPY_WAIT] = MAX(ledger->low_ns[PART_COPY_WAIT], low);
+	ledger->high_ns[PART_COPY_WAIT] = MIN(ledger->high_ns[PART_COPY_WAIT], high);
+}
+
+bool totals_ledger(const struct totals *totals, struct split *ledger)
+{
+	*ledger = totals->all;
+	if (totals->marked_steps < SAMPLE_MIN_STEPS || totals->marked.wall_ns <= 0 ||
+	    totals->marked_steps == totals->steps)
+		return false;
+	fill_in(totals, ledger);
+	narrow_copy_wait(totals, ledger);
+	return true;
+}

@@ -1,0 +1,41 @@
+/* What the windows of one phase add up to. */
+#pragma once
+
+#include "analysis/ledger.h"
+#include "analysis/weights.h"
+#include "steps/window.h"
+
+/* Steps from one sharp edge to another. */
+struct timed {
+	uint64_t steps, tokens;
+	int64_t ns;
+	double weight_bytes;
+};
+
+struct totals {
+	uint64_t steps, tokens;
+	uint64_t uncounted_steps; /* whose tokens are not known */
+	struct timed timed, open;
+	int64_t open_end_ns;
+	GArray *step_ns; /* int64_t, of steps with two sharp edges */
+
+	struct split all;
+	/* Steps whose copies all have known edges stand for the others. */
+	struct split marked;
+	uint64_t marked_steps;
+	double wait_squares, wait_products, wall_squares;
+
+	double weight_bytes;
+	uint64_t weighed_steps;
+	double least_coverage;
+};
+
+void totals_init(struct totals *totals);
+void totals_clear(struct totals *totals);
+void totals_add(struct totals *totals, const struct window *window, const struct split *split,
+		struct weight_use weights);
+void totals_merge(struct totals *sum, const struct totals *totals);
+
+/* The ledger of all windows. True if the marked steps were used to fill in the others; the range of
+ * the copy wait is then a 95% interval. */
+bool totals_ledger(const struct totals *totals, struct split *ledger);

@@ -1,0 +1,191 @@
+#include "json/json.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <yajl/yajl_gen.h>
+#include <yajl/yajl_parse.h>
+#include <zlib.h>
+
+#include "error.h"
+
+struct json_writer {
+	yajl_gen generator;
+};
+
+static void print_piece(void *out, const char *text, size_t length)
+{
+	fwrite_unlocked(text, 1, length, out);
+}
+
+struct json_writer *json_writer_new(FILE *out)
+{
+	struct json_writer *json = g_new(struct json_writer, 1);
+
+	json->generator = yajl_gen_alloc(NULL);
+	yajl_gen_config(json->generator, yajl_gen_print_callback, print_piece, out);
+	yajl_gen_config(json->generator, yajl_gen_beautify, 1);
+	yajl_gen_config(json->generator, yajl_gen_indent_string, " ");
+	return json;
+}
+
+void json_writer_free(struct json_writer *json)
+{
+	yajl_gen_free(json->generator);
+	g_free(json);
+}
+
+static yajl_gen after_key(struct json_writer *json, const char *key)
+{
+	if (key)
+		yajl_gen_string(json->generator, (const unsigned char *)key, strlen(key));
+	return json->generator;
+}
+
+void json_open_object(struct json_writer *json, const char *key)
+{
+	yajl_gen_map_open(after_key(json, key));
+}
+
+void json_close_object(struct json_writer *json)
+{
+	yajl_gen_map_close(json->generator);
+}
+
+void json_open_array(struct json_writer *json, const char *key)
+{
+	yajl_gen_array_open(after_key(json, key));
+}
+
+void json_close_array(struct json_writer *json)
+{
+	yajl_gen_array_close(json->generator);
+}
+
+void json_put_bool(struct json_writer *json, const char *key, bool value)
+{
+	yajl_gen_bool(after_key(json, key), value);
+}
+
+void json_put_integer(struct json_writer *json, const char *key, int64_t value)
+{
+	yajl_gen_integer(after_key(json, key), value);
+}
+
+void json_put_number(struct json_writer *json, const char *key, double value)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (!isfinite(value)) {
+		yajl_gen_null(after_key(json, key));
+		return;
+	}
+	g_ascii_formatd(text, sizeof(text), "%.15g", value);
+	yajl_gen_number(after_key(json, key), text, strlen(text));
+}
+
+void json_put_text(struct json_writer *json, const char *key, const char *text)
+{
+	if (!text) {
+		yajl_gen_null(after_key(json, key));
+		return;
+	}
+
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	yajl_gen_string(after_key(json, key), (const unsigned char *)valid, strlen(valid));
+}
+
+struct parse {
+	json_handler *handler;
+	void *data;
+};
+
+static int pass_on(void *context, enum json_token token, const void *text, size_t length)
+{
+	const struct parse *parse = context;
+
+	return parse->handler(parse->data, token, text, length);
+}
+
+static int on_number(void *parse, const char *text, size_t length)
+{
+	return pass_on(parse, JSON_NUMBER, text, length);
+}
+
+static int on_text(void *parse, const unsigned char *text, size_t length)
+{
+	return pass_on(parse, JSON_TEXT, text, length);
+}
+
+static int on_key(void *parse, const unsigned char *text, size_t length)
+{
+	return pass_on(parse, JSON_KEY, text, length);
+}
+
+static int on_object(void *parse)
+{
+	return pass_on(parse, JSON_OPEN_OBJECT, "", 0);
+}
+
+static int on_array(void *parse)
+{
+	return pass_on(parse, JSON_OPEN_ARRAY, "", 0);
+}
+
+static int on_close(void *parse)
+{
+	return pass_on(parse, JSON_CLOSE, "", 0);
+}
+
+static enum json_outcome feed(yajl_handle parser, gzFile file, const char *path, GError **error)
+{
+	enum { BLOCK_BYTES = 1 << 17 };
+	g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
+	size_t offset = 0;
+	int length;
+
+	while ((length = gzread(file, block, BLOCK_BYTES)) > 0) {
+		size_t mark =
+			offset == 0 && length >= 3 && !memcmp(block, "\xef\xbb\xbf", 3) ? 3 : 0;
+
+		if (yajl_parse(parser, block + mark, length - mark) != yajl_status_ok) {
+			g_set_error(error, GPUTAP_ERROR, 0, "%s: not valid JSON at byte %zu", path,
+				    offset + mark + yajl_get_bytes_consumed(parser));
+			return JSON_INVALID;
+		}
+		offset += length;
+	}
+	return yajl_complete_parse(parser) == yajl_status_ok ? JSON_WHOLE : JSON_CUT_SHORT;
+}
+
+enum json_outcome json_parse_file(const char *path, json_handler *handler, void *data,
+				  GError **error)
+{
+	static const yajl_callbacks callbacks = {
+		.yajl_number = on_number,
+		.yajl_string = on_text,
+		.yajl_map_key = on_key,
+		.yajl_start_map = on_object,
+		.yajl_start_array = on_array,
+		.yajl_end_map = on_close,
+		.yajl_end_array = on_close,
+	};
+	struct parse parse = {handler, data};
+	gzFile file = gzopen(path, "rbe");
+
+	if (!file) {
+		g_set_error(error, GPUTAP_ERROR, 0, "%s: %s", path, g_strerror(errno));
+		return JSON_INVALID;
+	}
+
+	yajl_handle parser = yajl_alloc(&callbacks, NULL, &parse);
+
+	yajl_config(parser, yajl_dont_validate_strings, 1);
+
+	enum json_outcome outcome = feed(parser, file, path, error);
+
+	yajl_free(parser);
+	gzclose(file);
+	return outcome;
+}

@@ -1,0 +1,34 @@
+/* Streaming JSON, in and out. The only user of yajl. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct json_writer;
+
+struct json_writer *json_writer_new(FILE *out);
+void json_writer_free(struct json_writer *json);
+
+/* `key` is NULL inside an array and at the top. */
+void json_open_object(struct json_writer *json, const char *key);
+void json_close_object(struct json_writer *json);
+void json_open_array(struct json_writer *json, const char *key);
+void json_close_array(struct json_writer *json);
+void json_put_bool(struct json_writer *json, const char *key, bool value);
+void json_put_integer(struct json_writer *json, const char *key, int64_t value);
+/* NAN and NULL are written as null. */
+void json_put_number(struct json_writer *json, const char *key, double value);
+void json_put_text(struct json_writer *json, const char *key, const char *text);
+
+enum json_token { JSON_OPEN_OBJECT, JSON_OPEN_ARRAY, JSON_CLOSE, JSON_KEY, JSON_TEXT, JSON_NUMBER };
+
+/* `text` is not terminated, and lives until the handler returns. False stops the parse. */
+typedef bool json_handler(void *data, enum json_token token, const char *text, size_t length);
+
+enum json_outcome { JSON_WHOLE, JSON_CUT_SHORT, JSON_INVALID };
+
+/* Parses a plain or gzipped file. `error` is set with JSON_INVALID. */
+enum json_outcome json_parse_file(const char *path, json_handler *handler, void *data,
+				  GError **error);

@@ -1,0 +1,76 @@
+#include <errno.h>
+#include <locale.h>
+#include <string.h>
+
+#include "verbs/verb.h"
+
+static const struct {
+	const char *name;
+	verb_main *main;
+	const char *arguments, *purpose;
+} verbs[] = {
+	{"run", verb_run, "[-o DIR] -- ENGINE...", "record an engine, then report on stderr"},
+	{"report", verb_report, "PATH...", "phases, time ledger, bandwidth and top kernels"},
+	{"steps", verb_steps, "PATH...", "every forward pass"},
+	{"kernels", verb_kernels, "PATH...", "every kernel, by phase"},
+	{"dump", verb_dump, "PATH...", "every record"},
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage:\n", out);
+	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+		fprintf(out, "  gputap %-7s %-22s %s\n", verbs[i].name, verbs[i].arguments,
+			verbs[i].purpose);
+	fputs("\nPATH is a log, a directory of logs, or a PyTorch profiler trace.\n"
+	      "gputap VERB --help lists a verb's options.\n",
+	      out);
+}
+
+static int dispatch(int argc, char **argv, GError **error)
+{
+	static const char *const help[] = {"--help", "-h", "help", NULL};
+
+	if (g_strv_contains(help, argv[0])) {
+		print_usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[0], "--version") == 0) {
+		puts("gputap " GPUTAP_VERSION);
+		return EXIT_SUCCESS;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+		if (strcmp(argv[0], verbs[i].name) != 0)
+			continue;
+
+		g_autofree char *name = g_strconcat("gputap ", argv[0], NULL);
+
+		g_set_prgname(name);
+		return verbs[i].main(argc, argv, error);
+	}
+	g_set_error(error, GPUTAP_ERROR, 0, "%s is no verb; see gputap --help", argv[0]);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+
+	/* Only the character set: numbers are written the same way everywhere. */
+	setlocale(LC_CTYPE, "");
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+
+	int status = dispatch(argc - 1, argv + 1, &error);
+
+	if (!error && (fflush(stdout) != 0 || ferror(stdout))) {
+		g_set_error(&error, GPUTAP_ERROR, 0, "cannot write the output: %s",
+			    g_strerror(errno));
+		status = EXIT_USAGE;
+	}
+	if (error)
+		message_print(error->message);
+	return status;
+}

@@ -1,0 +1,78 @@
+#include "read/describe.h"
+
+#include <stdbool.h>
+
+/* clang-format off */
+#define WORDS(...) (const char *const[]){__VA_ARGS__, NULL}
+#define NUMBER(name) {name, FIELD_NUMBER, NULL}
+#define ADDRESS(name) {name, FIELD_ADDRESS, NULL}
+#define WORD(name, ...) {name, FIELD_WORD, WORDS(__VA_ARGS__)}
+#define CALL {"call", FIELD_CALL, NULL}, NUMBER("stream"), {"flags", FIELD_FLAGS, call_flags}
+#define MEMORY CALL, WORD("kind", "device", "pinned", "managed"), ADDRESS("address"), \
+	NUMBER("bytes"), NUMBER("device")
+
+static const char *const call_flags[] = {
+	"failed", "captured", "node", "blocking", "part", "blind", "opaque", "pageable", "query",
+	"not_ready", "disabled", "timed", NULL,
+};
+
+static const struct {
+	const char *name;
+	struct field_description fields[RECORD_FIELDS];
+} types[] = {
+	[RECORD_CALL_NAME] = {"call_name", {NUMBER("id")}},
+	[RECORD_KERNEL_NAME] = {"kernel_name", {NUMBER("id")}},
+	[RECORD_DEVICE] = {"device", {NUMBER("id"), WORD("vendor", "unknown", "cuda", "hip"),
+		NUMBER("ordinal"), NUMBER("memory_bytes"), NUMBER("memory_clock_khz"),
+		NUMBER("memory_bus_bits"), NUMBER("processors"), ADDRESS("pci_address"),
+		NUMBER("driver_version")}},
+	[RECORD_CONTEXT] = {"context", {NUMBER("id"), NUMBER("device")}},
+	[RECORD_STREAM] = {"stream", {NUMBER("id"), NUMBER("context"),
+		WORD("kind", "blocking", "non_blocking", "legacy", "per_thread")}},
+	[RECORD_GRAPH] = {"graph", {NUMBER("id"), NUMBER("nodes"),
+		{"flags", FIELD_FLAGS, WORDS("incomplete")}}},
+	[RECORD_LAUNCH] = {"launch", {CALL, {"kernel", FIELD_KERNEL, NULL}, NUMBER("grid_x"),
+		NUMBER("grid_y"), NUMBER("grid_z"), NUMBER("block_x"), NUMBER("block_y"),
+		NUMBER("block_z"), NUMBER("shared_bytes")}},
+	[RECORD_COPY] = {"copy", {CALL,
+		WORD("direction", "unknown", "upload", "read_back", "on_device", "peer", "on_host"),
+		NUMBER("bytes"), ADDRESS("to"), ADDRESS("from")}},
+	[RECORD_MEMSET] = {"memset", {CALL, NUMBER("bytes"), ADDRESS("to")}},
+	[RECORD_GRAPH_LAUNCH] = {"graph_launch", {CALL, NUMBER("graph")}},
+	[RECORD_HOLD] = {"hold", {CALL}},
+	[RECORD_EVENT_RECORD] = {"event_record", {CALL, ADDRESS("event")}},
+	[RECORD_EVENT_WAIT] = {"event_wait", {CALL, ADDRESS("event")}},
+	[RECORD_SYNC] = {"sync", {CALL, WORD("scope", "stream", "event", "context"),
+		ADDRESS("target")}},
+	[RECORD_ALLOC] = {"alloc", {MEMORY}},
+	[RECORD_FREE] = {"free", {MEMORY}},
+	[RECORD_CALL] = {"call", {CALL, WORD("purpose", "other", "stream_create", "stream_destroy",
+		"context_create", "context_destroy", "capture_begin", "capture_end",
+		"graph_instantiate", "graph_update", "graph_destroy")}},
+	[RECORD_MARK] = {"mark", {CALL}},
+	[RECORD_MARK_TIME] = {"mark_time", {NUMBER("context")}},
+	[RECORD_ANCHOR] = {"anchor", {NUMBER("context")}},
+	[RECORD_CALIBRATION] = {"calibration", {NUMBER("context"), NUMBER("hook_ns"),
+		NUMBER("mark_host_ns"), NUMBER("mark_device_ns")}},
+	[RECORD_LOSS] = {"loss", {
+		WORD("cause", "ring_full", "write_failed", "mark_unread", "unhooked")}},
+	[RECORD_END] = {"end", {{0}}},
+};
+/* clang-format on */
+
+const char *describe_type(uint32_t type)
+{
+	return type < G_N_ELEMENTS(types) ? types[type].name : NULL;
+}
+
+const struct field_description *describe_field(uint32_t type, size_t index)
+{
+	bool known = describe_type(type) && index < RECORD_FIELDS && types[type].fields[index].name;
+
+	return known ? &types[type].fields[index] : NULL;
+}
+
+const char *describe_word(const struct field_description *field, uint64_t index)
+{
+	return index < g_strv_length((char **)field->words) ? field->words[index] : NULL;
+}

@@ -1,0 +1,130 @@
+#include "read/inputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "error.h"
+#include "read/source.h"
+
+struct found {
+	char *path, *run;
+	int64_t realtime_ns;
+};
+
+struct search {
+	GArray *found;
+	GHashTable *files; /* identities, so that a log given twice, or copied, counts once */
+	GPtrArray *notes;
+};
+
+static void found_clear(void *data)
+{
+	struct found *found = data;
+
+	g_free(found->path);
+	g_free(found->run);
+}
+
+static int found_compare(const void *first, const void *second)
+{
+	const struct found *a = first, *b = second;
+
+	if (a->realtime_ns != b->realtime_ns)
+		return a->realtime_ns < b->realtime_ns ? -1 : 1;
+	return strcmp(a->path, b->path);
+}
+
+static bool add_file(struct search *search, const char *path, GError **error)
+{
+	struct source *source = source_open(path, error);
+	struct stat status = {0};
+
+	if (!source)
+		return false;
+
+	const struct log_header *header = source->header;
+	struct found found = {.realtime_ns = header->realtime_ns};
+
+	if (source->imported && stat(path, &status) == 0)
+		found.realtime_ns = status.st_mtime * (int64_t)1000000000;
+	if (g_hash_table_add(search->files,
+			     g_strdup_printf("%s %u %" G_GINT64_FORMAT " %ju", header->host,
+					     header->pid, found.realtime_ns,
+					     (uintmax_t)status.st_ino))) {
+		found.path = g_strdup(path);
+		found.run = g_strdup(source->imported ? path : header->run);
+		g_array_append_val(search->found, found);
+	}
+	source->close(source);
+	return true;
+}
+
+static bool add_directory(struct search *search, const char *path, GError **error)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, error);
+	const char *name;
+
+	if (!directory)
+		return false;
+	while ((name = g_dir_read_name(directory))) {
+		g_autofree char *file = g_build_filename(path, name, NULL);
+		g_autoptr(GError) cause = NULL;
+
+		if (g_str_has_suffix(name, LOG_SUFFIX) && !add_file(search, file, &cause))
+			note(search->notes, "%s", cause->message);
+	}
+	return true;
+}
+
+static bool choose_run(struct inputs *inputs, GArray *all, const char *run, int64_t since_ns)
+{
+	g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
+
+	if (!all->len)
+		return false;
+	g_array_sort(all, found_compare);
+	inputs->run = g_strdup(run ? run : g_array_index(all, struct found, all->len - 1).run);
+	for (size_t i = 0; i < all->len; i++) {
+		struct found *found = &g_array_index(all, struct found, i);
+
+		if (strcmp(found->run, inputs->run) == 0 && found->realtime_ns >= since_ns)
+			g_ptr_array_add(inputs->paths, g_strdup(found->path));
+		else if (!run)
+			g_hash_table_add(others, found->run);
+	}
+	if (g_hash_table_size(others))
+		note(inputs->notes, "this is the newest run of %u", g_hash_table_size(others) + 1);
+	return inputs->paths->len > 0;
+}
+
+bool inputs_select(struct inputs *inputs, char *const *paths, const char *run, int64_t since_ns,
+		   GError **error)
+{
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct found));
+	g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	g_array_set_clear_func(found, found_clear);
+	*inputs = (struct inputs){
+		.paths = g_ptr_array_new_with_free_func(g_free),
+		.notes = g_ptr_array_new_with_free_func(g_free),
+	};
+
+	struct search search = {found, files, inputs->notes};
+
+	for (char *const *path = paths; *path; path++)
+		if (!(g_file_test(*path, G_FILE_TEST_IS_DIR) ? add_directory(&search, *path, error)
+							     : add_file(&search, *path, error)))
+			return false;
+	if (choose_run(inputs, found, run, since_ns))
+		return true;
+	if (inputs->notes->len)
+		return fail(error, "%s", (char *)inputs->notes->pdata[0]);
+	return fail(error, "%s: no log here; only a process that uses a GPU writes one", paths[0]);
+}
+
+void inputs_clear(struct inputs *inputs)
+{
+	g_ptr_array_unref(inputs->paths);
+	g_ptr_array_unref(inputs->notes);
+	g_free(inputs->run);
+}

@@ -1,0 +1,12 @@
+/* Writes a report in any format. */
+#pragma once
+
+#include "analysis/report.h"
+#include "render/table.h"
+
+void report_render(const struct report *report, enum format format, FILE *out);
+
+/* For the renderers */
+void report_render_for_people(const struct report *report, enum format format, FILE *out);
+char *section_verdict(const struct section *section);
+char *section_label(const struct report *report, const struct section *section);

@@ -1,0 +1,19 @@
+/* Finds one lane's steps. Ops go in, and windows come out a bounded number of passes later. */
+#pragma once
+
+#include "steps/window.h"
+#include "timeline/memory.h"
+
+/* The window and its ops live until the sink returns. */
+typedef void window_sink(void *data, const struct window *window);
+
+struct finder;
+
+/* The first `skip` steps are flagged as warm-up. */
+struct finder *finder_new(const struct memory *memory, uint64_t skip, window_sink *sink,
+			  void *data);
+void finder_free(struct finder *finder);
+
+/* Takes over the op's references. */
+void finder_add(struct finder *finder, const struct op *op);
+void finder_finish(struct finder *finder);

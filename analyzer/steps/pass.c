@@ -1,0 +1,114 @@
+#include "steps/pass.h"
+
+/* Fewer uploads that are never overwritten are inputs that happened to land in fresh memory. */
+#define LOAD_MIN_UPLOADS 4
+#define INPUT_MAX_UPLOADS 12
+
+static bool is_input(const struct op *op)
+{
+	return op->kind == OP_UPLOAD && !(op->flags & (OP_LOAD | OP_STREAMED));
+}
+
+/* Where the load ends at the latest. A lone pass's inputs are never overwritten and so look like
+ * weights; they are the few uploads between the last piece of set-up and the body. */
+static size_t load_limit(const struct pass *pass)
+{
+	size_t uploads = 0;
+
+	if (pass->body == NO_OP)
+		return pass->ops->len;
+	for (size_t i = pass->body; i-- > 0 && uploads <= INPUT_MAX_UPLOADS;) {
+		const struct op *op = pass_op(pass, i);
+
+		if (is_input(op))
+			break;
+		uploads += op->kind == OP_UPLOAD;
+		if (uploads && (op->flags & (OP_SETUP | OP_ALLOCATES) || op->kind == OP_MEMSET))
+			return i;
+	}
+	return pass->body;
+}
+
+static void find_load(struct pass *pass)
+{
+	size_t limit = load_limit(pass), count = 0;
+
+	for (size_t i = 0; i < limit; i++) {
+		if (!(pass_op(pass, i)->flags & OP_LOAD))
+			continue;
+		if (!count++)
+			pass->load_first = i;
+		pass->load_last = i;
+	}
+	if (count < LOAD_MIN_UPLOADS)
+		pass->load_first = pass->load_last = NO_OP;
+}
+
+static void find_begin(struct pass *pass)
+{
+	size_t i = pass->load_last == NO_OP ? 0 : pass->load_last + 1;
+
+	for (; i < pass->body; i++) {
+		const struct op *op = pass_op(pass, i);
+
+		if (op_launches(op) || (op->kind == OP_UPLOAD && !(op->flags & OP_STREAMED)))
+			break;
+		pass->setup_before |= op->flags & OP_SETUP;
+	}
+	pass->begin = i;
+}
+
+static bool add_output(struct pass *pass, const struct op *op)
+{
+	size_t count;
+	const struct op *parts = op_parts(op, &count);
+
+	if (op->kind != OP_READ_BACK &&
+	    !(op->kind == OP_GRAPH && op->graph && op->graph->read_backs))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (parts[i].kind != OP_READ_BACK)
+			continue;
+		if (!pass->output_bytes)
+			pass->output_address = parts[i].copy.host_address;
+		pass->output_bytes += parts[i].copy.bytes;
+	}
+	return true;
+}
+
+/* The output is what the host first waits for after the body. Later read-backs are housekeeping,
+ * such as saving the KV cache. */
+static void find_result(struct pass *pass)
+{
+	pass->result = pass->body_last;
+	for (size_t i = pass->body_last; i < pass->ops->len; i++) {
+		const struct op *op = pass_op(pass, i);
+
+		if (add_output(pass, op) || (op_launches(op) && !pass->output_bytes))
+			pass->result = i;
+		if (pass->output_bytes && (op->kind == OP_SYNC || op->flags & OP_BLOCKING))
+			break;
+	}
+}
+
+void pass_frame(struct pass *pass)
+{
+	find_load(pass);
+	if (pass->body == NO_OP)
+		return;
+	find_begin(pass);
+	find_result(pass);
+	for (size_t i = 0; i < pass->ops->len; i++) {
+		const struct op *op = pass_op(pass, i);
+
+		pass->lossy |= op->kind == OP_LOSS;
+		pass->setup_after |= i > pass->result && op->flags & OP_SETUP;
+		pass->reset_after |= i > pass->result && op->flags & OP_RESET;
+	}
+}
+
+void pass_clear(struct pass *pass)
+{
+	ops_release(pass_op(pass, 0), pass->ops->len);
+	g_array_unref(pass->ops);
+}

@@ -1,0 +1,51 @@
+/* A lane's time is tiled by windows: its steps, and what lies between them. */
+#pragma once
+
+#include <stddef.h>
+
+#include "timeline/op.h"
+
+enum phase {
+	PHASE_PREFILL,
+	PHASE_DECODE,
+	PHASE_MIXED,
+	PHASE_UNKNOWN,
+	/* Windows that count in no metric of a phase */
+	PHASE_WARMUP, /* never a window's own phase; see window_account() */
+	PHASE_LOAD,
+	PHASE_BETWEEN, /* between requests, and work that is no forward pass */
+	PHASE_COUNT,
+};
+
+struct window {
+	enum phase phase;
+	bool warmup;
+	uint32_t tokens;  /* 0 if not known */
+	uint32_t outputs; /* rows whose result was read back; only where tokens are known */
+	bool opens_prompt, has_output;
+	int64_t start_ns, end_ns;
+	/* Whether an edge is known closely. If not, it is the latest that it can have been. */
+	bool start_sharp, end_sharp;
+	const struct op *ops; /* every op is in one window */
+	size_t op_count;
+};
+
+static inline bool window_is_step(const struct window *window)
+{
+	return window->phase <= PHASE_UNKNOWN;
+}
+
+/* The phase whose totals the window goes into. */
+static inline enum phase window_account(const struct window *window)
+{
+	return window->warmup ? PHASE_WARMUP : window->phase;
+}
+
+static inline const char *phase_name(enum phase phase)
+{
+	static const char *const names[PHASE_COUNT] = {
+		"prefill", "decode", "mixed", "unknown", "warmup", "load", "between",
+	};
+
+	return names[phase];
+}

@@ -1,0 +1,210 @@
+#include "steps/witness.h"
+
+#include "timeline/catalog.h"
+
+/* The norm is among a layer's first few kernels. */
+#define OPENING_KERNELS 3
+#define INPUT_LIMIT 64
+
+struct opening {
+	const struct op *launch[OPENING_KERNELS];
+	size_t count;
+};
+
+struct reading {
+	uint64_t tokens;
+	int score;
+	unsigned multiples; /* inputs whose size is a multiple of it */
+	bool firm;
+	const struct kernel *row_kernel;
+};
+
+void witness_init(struct witness *witness)
+{
+	*witness = (struct witness){.sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+	census_init(&witness->census);
+}
+
+void witness_clear(struct witness *witness)
+{
+	census_clear(&witness->census);
+	g_array_unref(witness->sizes);
+}
+
+/* Equal for passes that give the same testimony. */
+static uint64_t pass_shape(const struct pass *pass)
+{
+	uint64_t hash = pass->output_bytes + 1;
+
+	for (size_t i = pass->begin; i <= pass->result; i++) {
+		const struct op *op = pass_op(pass, i);
+		uint64_t word;
+
+		if (op->kind == OP_KERNEL)
+			word = (uint64_t)op->launch.kernel->index << 32 | op->launch.rows;
+		else if (op->kind == OP_GRAPH)
+			word = op->graph ? op->graph->version : 0;
+		else if (op->kind == OP_UPLOAD)
+			word = op->copy.bytes;
+		else
+			continue;
+		hash = hash_mix(hash, word ^ (uint64_t)op->kind << 60);
+	}
+	return hash;
+}
+
+static void collect_inputs(struct witness *witness, const struct pass *pass)
+{
+	g_array_set_size(witness->sizes, 0);
+	for (size_t i = pass->begin; i <= pass->body; i++) {
+		size_t count;
+		const struct op *part = op_parts(pass_op(pass, i), &count);
+
+		for (const struct op *end = part + count; part < end; part++)
+			if (part->kind == OP_UPLOAD && !(part->flags & OP_STREAMED) &&
+			    part->copy.bytes % 4 == 0 && part->copy.bytes)
+				g_array_append_val(witness->sizes, part->copy.bytes);
+	}
+	/* Before that many, state was being restored. */
+	if (witness->sizes->len > INPUT_LIMIT)
+		g_array_remove_range(witness->sizes, INPUT_LIMIT / 2,
+				     witness->sizes->len - INPUT_LIMIT);
+}
+
+static bool runs_per_layer(const struct census *census, const struct op *launch)
+{
+	return census_count(census, launch->launch.kernel) >= MAX(2, census->launches->len / 100);
+}
+
+/* The first per-layer kernels, from the first that reads a weight if pointers are known. */
+static struct opening find_opening(const struct census *census)
+{
+	struct opening opening = {0};
+	size_t total = census->launches->len, i = 0;
+
+	while (i < total && !census_launch(census, i)->launch.weight_count)
+		i++;
+	for (i = i < total / 8 ? i : 0; i < total && opening.count < OPENING_KERNELS; i++)
+		if (runs_per_layer(census, census_launch(census, i)))
+			opening.launch[opening.count++] = census_launch(census, i);
+	return opening;
+}
+
+static uint32_t first_rows(const struct census *census, const struct kernel *kernel)
+{
+	for (size_t i = 0; i < census->launches->len; i++)
+		if (census_launch(census, i)->launch.kernel == kernel)
+			return census_launch(census, i)->launch.rows;
+	return 0;
+}
+
+static uint32_t last_rows(const struct census *census, const struct kernel *kernel)
+{
+	for (size_t i = census->launches->len; i-- > 0;)
+		if (census_launch(census, i)->launch.kernel == kernel)
+			return census_launch(census, i)->launch.rows;
+	return 0;
+}
+
+static bool layers_have_grid(const struct census *census, uint64_t rows)
+{
+	for (size_t i = 0; i < census->launches->len; i++)
+		if (census_launch(census, i)->launch.rows == rows &&
+		    runs_per_layer(census, census_launch(census, i)))
+			return true;
+	return false;
+}
+
+static struct reading weigh(const struct witness *witness, const struct pass *pass,
+			    const struct opening *opening, uint64_t tokens)
+{
+	const struct census *census = &witness->census;
+	struct reading reading = {.tokens = tokens};
+	int narrow = 0, wide = 0, place = 0;
+
+	for (size_t i = 0; i < witness->sizes->len; i++) {
+		uint64_t bytes = g_array_index(witness->sizes, uint64_t, i);
+
+		narrow += bytes == 4 * tokens;
+		wide += bytes == 8 * tokens;
+		reading.multiples += bytes % (4 * tokens) == 0;
+	}
+	for (size_t i = opening->count; i-- > 0;) {
+		if (opening->launch[i]->launch.rows == tokens) {
+			reading.row_kernel = opening->launch[i]->launch.kernel;
+			place = OPENING_KERNELS - i;
+		}
+	}
+
+	bool known = witness->row_kernel && first_rows(census, witness->row_kernel) == tokens;
+	bool grid = place || known || layers_have_grid(census, tokens);
+	int widths = !!narrow + !!wide;
+
+	/* Where the inputs are made on the device, the sampled ids still come back. */
+	if (known && !widths)
+		widths = pass->output_bytes == 4 * tokens || pass->output_bytes == 8 * tokens;
+	if (!widths || widths + grid < 2)
+		return reading;
+	if (known)
+		reading.row_kernel = witness->row_kernel;
+	reading.firm = widths == 2 && grid;
+	reading.score = 2 * widths + grid + MAX(place, known ? OPENING_KERNELS : 0) +
+			(widths == 2 ? MIN(narrow + wide - 2, 2) : 0);
+	return reading;
+}
+
+static int reading_compare(const struct reading *a, const struct reading *b)
+{
+	return a->score != b->score ? a->score - b->score : (int)a->multiples - (int)b->multiples;
+}
+
+static struct reading best_reading(const struct witness *witness, const struct pass *pass)
+{
+	struct opening opening = find_opening(&witness->census);
+	struct reading best = {0};
+	bool tied = false;
+
+	for (size_t i = 0; i < 2 * (witness->sizes->len + 1); i++) {
+		uint64_t bytes = i / 2 < witness->sizes->len
+					 ? g_array_index(witness->sizes, uint64_t, i / 2)
+					 : pass->output_bytes;
+		uint64_t width = i % 2 ? 8 : 4, tokens = bytes / width;
+
+		if (!tokens || bytes % width || tokens > UINT32_MAX || tokens == best.tokens)
+			continue;
+
+		struct reading reading = weigh(witness, pass, &opening, tokens);
+		int order = reading_compare(&reading, &best);
+
+		if (!reading.score || order < 0)
+			continue;
+		tied = order == 0;
+		best = reading;
+	}
+	return tied ? (struct reading){0} : best;
+}
+
+struct testimony witness_examine(struct witness *witness, const struct pass *pass)
+{
+	uint64_t shape = pass_shape(pass);
+
+	if (shape == witness->last_shape)
+		return witness->last;
+	census_take(&witness->census, pass_op(pass, pass->begin), pass->result + 1 - pass->begin);
+	collect_inputs(witness, pass);
+
+	struct reading best = best_reading(witness, pass);
+
+	witness->last_shape = shape;
+	witness->last = (struct testimony){
+		.tokens = best.tokens,
+		.layered = census_is_layered(&witness->census),
+		.firm = best.firm,
+		.row_kernel = best.row_kernel,
+		.last_rows = last_rows(&witness->census, best.row_kernel),
+	};
+	/* Many kernels have a grid of one or two. */
+	if (best.row_kernel && best.tokens > 2 && !witness->row_kernel)
+		witness->row_kernel = best.row_kernel;
+	return witness->last;
+}

@@ -1,0 +1,286 @@
+#include "timeline/bounds.h"
+
+/* Work reaches an idle stream at most this long after its call returns. */
+#define LAUNCH_LATENCY_NS 8000
+/* A copy with the link to itself takes no longer than on the slowest link in use. */
+#define COPY_SETUP_LIMIT_NS 20000
+#define COPY_SLOWEST_BYTES_PER_NS 1
+#define SMALL_COPY_BYTES 65536
+/* Picks a value within those bounds when nothing saw a small copy end: PCIe 4 x16. */
+#define COPY_TYPICAL_SETUP_NS 2000
+#define COPY_TYPICAL_BYTES_PER_NS 25
+
+struct window {
+	struct node *first, *end;
+};
+
+static struct node *link_follow(const struct window *window, struct node *node, uint32_t distance)
+{
+	return distance && distance <= node - window->first ? node - distance : NULL;
+}
+
+static struct node *node_before(const struct window *window, struct node *node)
+{
+	return link_follow(window, node, node->before);
+}
+
+static struct node *node_awaited(const struct window *window, struct node *node)
+{
+	return node->op.kind == OP_WAIT ? link_follow(window, node, node->cause) : NULL;
+}
+
+static int64_t add_saturating(int64_t time_ns, int64_t span_ns)
+{
+	return time_ns > NEVER - span_ns ? NEVER : time_ns + span_ns;
+}
+
+static int64_t end_high(const struct node *node)
+{
+	return node ? node->op.end_high_ns : 0;
+}
+
+static int64_t end_low(const struct node *node)
+{
+	return node ? node->op.end_low_ns : 0;
+}
+
+static int64_t mark_cost(const struct node *node)
+{
+	return node->op.kind == OP_MARK ? node->context->mark_cost_ns : 0;
+}
+
+/* By then the device knew of the op. */
+static int64_t arrived_by(const struct node *node)
+{
+	const struct op *op = &node->op;
+
+	return (op->flags & OP_BLOCKING ? op->call_begin_ns : op->call_end_ns) + LAUNCH_LATENCY_NS;
+}
+
+static bool is_fixed(const struct node *node)
+{
+	return node->op.flags & (OP_TRACED | OP_PINNED);
+}
+
+static void limit_cause(struct node *cause, int64_t high_ns, int64_t wanted_ns)
+{
+	if (!cause)
+		return;
+	if (!is_fixed(cause))
+		cause->op.end_high_ns = MIN(cause->op.end_high_ns, high_ns);
+	cause->wanted_ns = MIN(cause->wanted_ns, wanted_ns);
+}
+
+/* Whatever an op follows ended before it did, and was wanted when it was. */
+static void limit_backwards(const struct window *window)
+{
+	for (struct node *node = window->end; node-- > window->first;) {
+		const struct op *op = &node->op;
+		int64_t high_ns = op->flags & OP_TRACED ? op->start_low_ns : op->end_high_ns;
+
+		if (op->flags & OP_PINNED)
+			high_ns -= mark_cost(node);
+		if (op_launches(op))
+			node->wanted_ns = MIN(node->wanted_ns, op->call_end_ns);
+		limit_cause(node_before(window, node), high_ns, node->wanted_ns);
+		limit_cause(node_awaited(window, node), high_ns, node->wanted_ns);
+	}
+}
+
+static bool has_device_time(const struct node *node)
+{
+	return node->op.kind == OP_MARK && node->op.mark.device_ns != NEVER;
+}
+
+static int64_t pin_marks(const struct window *window)
+{
+	int64_t worst_ns = 0;
+
+	for (struct node *node = window->first; node < window->end; node++)
+		if (has_device_time(node))
+			device_clock_observe(&node->context->clock, node->op.mark.device_ns,
+					     node->op.call_begin_ns, node->op.end_high_ns);
+	for (struct node *node = window->first; node < window->end; node++) {
+		struct op *op = &node->op;
+
+		if (!has_device_time(node))
+			continue;
+		op->end_low_ns = op->end_high_ns = device_clock_to_host(
+			&node->context->clock, op->mark.device_ns, &node->clock_error_ns);
+		op->flags |= OP_PINNED;
+		worst_ns = MAX(worst_ns, node->clock_error_ns);
+	}
+	return worst_ns;
+}
+
+static int64_t copy_limit(const struct op *op)
+{
+	return COPY_SETUP_LIMIT_NS + op->copy.bytes / COPY_SLOWEST_BYTES_PER_NS;
+}
+
+/* Ops that take no time, or little, end soon after they could start. */
+static void limit_forwards(const struct window *window)
+{
+	int64_t link_taken_till_ns[OP_PEER_COPY + 1] = {0};
+
+	for (struct node *node = window->first; node < window->end; node++) {
+		struct op *op = &node->op;
+
+		if (!op_in_stream(op) || op->flags & OP_TRACED)
+			continue;
+
+		int64_t free_ns = MAX(end_high(node_before(window, node)),
+				      end_high(node_awaited(window, node)));
+		int64_t high_ns = NEVER;
+
+		op->start_high_ns = MAX(free_ns, arrived_by(node));
+		if (op->kind > OP_HOLD) {
+			high_ns = add_saturating(op->start_high_ns, mark_cost(node));
+		} else if (op_crosses_link(op)) {
+			int64_t *taken_ns = &link_taken_till_ns[op->kind];
+
+			high_ns = add_saturating(MAX(op->start_high_ns, *taken_ns), copy_limit(op));
+			if (op->copy.bytes >= SMALL_COPY_BYTES)
+				*taken_ns = MAX(*taken_ns, MIN(high_ns, op->end_high_ns));
+		}
+		if (!is_fixed(node))
+			op->end_high_ns = MIN(op->end_high_ns, high_ns);
+	}
+}
+
+static void raise_cause(struct node *cause, int64_t low_ns, int64_t clock_error_ns)
+{
+	if (cause && !is_fixed(cause)) {
+		cause->op.end_low_ns =
+			MAX(cause->op.end_low_ns, MIN(low_ns, cause->op.end_high_ns));
+		cause->clock_error_ns = clock_error_ns;
+	}
+}
+
+/* A mark, record or wait that ended long after it arrived was held up, and so shows when the one
+ * thing that can have held it ended. */
+static void raise_backwards(const struct window *window)
+{
+	for (struct node *node = window->end; node-- > window->first;) {
+		struct op *op = &node->op;
+
+		/* A sync that returned later than the work can have ended says nothing of it. */
+		if (!is_fixed(node) && node->blocked_till_ns - SYNC_SLACK_NS <= op->end_high_ns)
+			op->end_low_ns = MAX(op->end_low_ns, node->blocked_till_ns - SYNC_SLACK_NS);
+		if (op->kind <= OP_HOLD || !op_in_stream(op))
+			continue;
+
+		int64_t low_ns = op->end_low_ns - mark_cost(node);
+		struct node *before = node_before(window, node);
+		struct node *awaited = node_awaited(window, node);
+
+		if (low_ns <= arrived_by(node) + node->clock_error_ns)
+			continue;
+		if (op->kind == OP_MARK)
+			op->mark.cost_ns = mark_cost(node);
+		if (end_high(awaited) < low_ns - SYNC_SLACK_NS)
+			raise_cause(before, low_ns, node->clock_error_ns);
+		else if (end_high(before) < low_ns - SYNC_SLACK_NS)
+			raise_cause(awaited, low_ns, node->clock_error_ns);
+	}
+}
+
+static int64_t best_end(const struct node *node)
+{
+	const struct op *op = &node->op;
+
+	if (!op_crosses_link(op) || op->end_high_ns - op->start_low_ns > 2 * copy_limit(op) ||
+	    node->done_by_ns <= op->end_high_ns || op->end_low_ns > op->start_high_ns)
+		return op->end_high_ns;
+
+	int64_t typical_ns = MAX(op->start_low_ns, op->call_end_ns) + COPY_TYPICAL_SETUP_NS +
+			     op->copy.bytes / COPY_TYPICAL_BYTES_PER_NS;
+
+	return CLAMP(typical_ns, op->end_low_ns, op->end_high_ns);
+}
+
+/* Once a run of ops has arrived and what came before it has ended, the stream works without a break
+ * to the run's end. Records and waits that hold nothing up do not break a run. */
+static void find_busy_stretch(const struct window *window, struct node *node)
+{
+	struct op *op = &node->op;
+	struct node *before = node_before(window, node);
+	struct node *work = before;
+	int64_t from_ns = MAX(arrived_by(node), end_high(node_awaited(window, node)));
+
+	for (int hops = 0; work && work->op.kind > OP_HOLD && hops < 8; hops++)
+		work = is_fixed(work) ? NULL : node_before(window, work);
+
+	bool in_run = work && op_is_work(&work->op);
+	bool same_class = in_run && (!op_is_work(op) || op_computes(op) == op_computes(&work->op));
+
+	op->busy_from_ns = MAX(from_ns, same_class ? before->op.busy_from_ns : end_high(before));
+	op->active_from_ns = MAX(from_ns, in_run ? before->op.active_from_ns : end_high(before));
+}
+
+/* Work is isolated if the stream's earlier work was seen to end before it, and it is seen to end
+ * before any later work. */
+static void find_isolation(const struct window *window, struct node *node)
+{
+	struct node *before = node_before(window, node);
+	bool alone =
+		!before || is_fixed(before) || before->op.end_high_ns <= node->op.call_begin_ns;
+
+	if (op_is_work(&node->op) && alone && !(node->op.flags & OP_UNBOUNDED))
+		node->op.flags |= OP_ISOLATED;
+	if (!alone && !is_fixed(node))
+		before->op.flags &= ~OP_ISOLATED;
+}
+
+static void settle(const struct window *window, struct node *node, int64_t horizon_ns)
+{
+	struct op *op = &node->op;
+
+	if (op->flags & OP_TRACED) {
+		op->busy_from_ns = op->active_from_ns = op->start_high_ns = op->start_low_ns;
+		op->end_ns = op->end_high_ns;
+		op->flags |= OP_ISOLATED;
+		return;
+	}
+	if (op->end_high_ns > horizon_ns && !is_fixed(node)) {
+		op->flags |= op->end_high_ns == NEVER ? OP_UNBOUNDED : 0;
+		op->end_high_ns = horizon_ns;
+	}
+	op->start_low_ns =
+		MAX(end_low(node_before(window, node)), end_low(node_awaited(window, node)));
+	op->start_low_ns = MIN(MAX(op->start_low_ns, op->call_begin_ns), op->end_high_ns);
+	op->start_high_ns = CLAMP(op->start_high_ns, op->start_low_ns, op->end_high_ns);
+	op->end_low_ns = CLAMP(op->end_low_ns, op->start_low_ns, op->end_high_ns);
+	op->end_ns = best_end(node);
+	find_busy_stretch(window, node);
+	find_isolation(window, node);
+}
+
+int64_t bounds_resolve(struct node *nodes, size_t count, int64_t horizon_ns)
+{
+	const struct window window = {nodes, nodes + count};
+
+	for (struct node *node = nodes; node < window.end; node++) {
+		node->op.flags &= ~(OP_PINNED | OP_AWAITED | OP_UNBOUNDED | OP_ISOLATED);
+		if (!is_fixed(node)) {
+			node->op.end_low_ns = 0;
+			node->op.end_high_ns = node->done_by_ns;
+		}
+	}
+	/* First from syncs alone, which is what the clocks are fitted to. */
+	limit_backwards(&window);
+
+	int64_t clock_error_ns = pin_marks(&window);
+
+	limit_backwards(&window);
+	limit_forwards(&window);
+	raise_backwards(&window);
+	for (struct node *node = nodes; node < window.end; node++) {
+		if (!op_in_stream(&node->op))
+			continue;
+		settle(&window, node, horizon_ns);
+		if (op_crosses_link(&node->op) && node->wanted_ns < node->op.end_ns)
+			node->op.flags |= OP_AWAITED;
+	}
+	return clock_error_ns;
+}

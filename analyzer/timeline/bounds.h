@@ -1,0 +1,26 @@
+/* Bounds each op's device times from submit times, marks and syncs. Nothing is interpolated. */
+#pragma once
+
+#include <stddef.h>
+
+#include "timeline/catalog.h"
+#include "timeline/op.h"
+
+/* An op with what orders it and what was seen of it. */
+struct node {
+	struct op op;
+	struct context *context;
+	uint32_t before; /* how many nodes back its stream's previous op is; 0 for none */
+	uint32_t cause;	 /* likewise the record that a wait waits for, or that a record replaces */
+	int64_t done_by_ns;	 /* the host saw it finished, or NEVER */
+	int64_t blocked_till_ns; /* a sync that it alone held up returned, or 0 */
+	int64_t wanted_ns;	 /* the host or a kernel began to wait for it, or NEVER */
+	int64_t clock_error_ns;
+};
+
+/* A sync that lasts longer really blocked, and returns at most this long after the work ends. */
+#define SYNC_SLACK_NS 10000
+
+/* Sets the times of all nodes, which are in submission order; links may reach outside. What is not
+ * known to have ended is bounded by `horizon_ns`. Returns the largest error of the clock fit. */
+int64_t bounds_resolve(struct node *nodes, size_t count, int64_t horizon_ns);

@@ -1,0 +1,62 @@
+/* What a process's records define: its kernels, devices, contexts and streams. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "gputap/record.h"
+#include "timeline/clock.h"
+
+struct kernel {
+	uint32_t index; /* dense, from 0 */
+	char *name;	/* as recorded */
+};
+
+struct device {
+	char *name;
+	uint64_t pci_address;
+	uint32_t vendor, ordinal;
+	uint64_t memory_bytes, memory_clock_khz, memory_bus_bits;
+	bool used;
+};
+
+static inline bool device_is_simulated(const struct device *device)
+{
+	return strstr(device->name, "simulated");
+}
+
+struct stream;
+
+struct context {
+	struct device *device;
+	struct device_clock clock;
+	int64_t mark_cost_ns;
+	GPtrArray *unfinished; /* streams with work that no sync has covered */
+};
+
+struct stream {
+	struct context *context;
+	uint32_t index; /* dense, from 0 */
+	enum stream_kind kind;
+	uint64_t tail; /* number of its latest op; 0 for none */
+	bool unfinished;
+};
+
+struct catalog {
+	GPtrArray *kernels, *streams, *contexts, *devices; /* in order of first mention */
+	GHashTable *kernel_ids, *stream_ids, *context_ids, *device_ids;
+	int64_t hook_cost_ns;
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_clear(struct catalog *catalog);
+
+/* Takes a name, device, context, stream or calibration record. */
+void catalog_define(struct catalog *catalog, const struct record *record);
+
+/* An id whose definition was lost gets a blank entry, so these never fail. */
+struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id);
+struct stream *catalog_stream(struct catalog *catalog, uint64_t id);
+struct context *catalog_context(struct catalog *catalog, uint64_t id);
+struct device *catalog_device(struct catalog *catalog, uint64_t id);

@@ -1,0 +1,73 @@
+#include "timeline/graph.h"
+
+struct graph *graph_new(uint64_t version)
+{
+	struct graph *graph = g_rc_box_new0(struct graph);
+
+	graph->version = version;
+	graph->nodes = g_array_new(FALSE, FALSE, sizeof(struct op));
+	graph->weights = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	return graph;
+}
+
+struct graph *graph_ref(struct graph *graph)
+{
+	return g_rc_box_acquire(graph);
+}
+
+static void graph_clear(void *data)
+{
+	struct graph *graph = data;
+
+	g_array_unref(graph->nodes);
+	g_array_unref(graph->weights);
+}
+
+void graph_unref(void *graph)
+{
+	g_rc_box_release_full(graph, graph_clear);
+}
+
+struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,
+			     uint64_t version)
+{
+	if (graph->launched) {
+		struct graph *copy = graph_new(version);
+
+		g_array_append_vals(copy->nodes, graph->nodes->data, graph->nodes->len);
+		copy->incomplete = graph->incomplete;
+		graph_unref(graph);
+		graph = copy;
+	}
+	if (index < graph->nodes->len) {
+		g_array_index(graph->nodes, struct op, index) = *node;
+	} else {
+		graph->incomplete |= index > graph->nodes->len;
+		g_array_append_vals(graph->nodes, node, 1);
+	}
+	return graph;
+}
+
+void graph_seal(struct graph *graph)
+{
+	if (graph->launched)
+		return;
+	graph->launched = true;
+	for (size_t i = 0; i < graph->nodes->len; i++) {
+		const struct op *node = &g_array_index(graph->nodes, struct op, i);
+		size_t count;
+		const uint32_t *weights = op_weights(node, &count);
+
+		graph->kernels += node->kind == OP_KERNEL;
+		graph->uploads += node->kind == OP_UPLOAD;
+		graph->read_backs += node->kind == OP_READ_BACK;
+		g_array_append_vals(graph->weights, weights, count);
+	}
+}
+
+void ops_release(const struct op *ops, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ops[i].kind == OP_GRAPH && ops[i].graph)
+			graph_unref(ops[i].graph);
+}

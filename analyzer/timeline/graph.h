@@ -1,0 +1,55 @@
+/* An executable graph as it stood at a launch: a template that many ops share. */
+#pragma once
+
+#include <glib.h>
+
+#include "timeline/op.h"
+
+struct graph {
+	uint64_t version; /* unique in the process */
+	GArray *nodes;	  /* struct op, without times; a node that does not run is an OP_CALL */
+	bool incomplete;
+	bool launched; /* it no longer changes */
+
+	/* Set at its first launch */
+	uint32_t kernels, uploads, read_backs;
+	GArray *weights; /* uint32_t, in the order of use */
+};
+
+struct graph *graph_new(uint64_t version);
+struct graph *graph_ref(struct graph *graph);
+void graph_unref(void *graph);
+
+/* Sets or appends a node. Takes the reference, and returns one to the graph that has the change. */
+struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,
+			     uint64_t version);
+void graph_seal(struct graph *graph);
+
+/* The nodes of a graph launch, or else the op itself. */
+static inline const struct op *op_parts(const struct op *op, size_t *count)
+{
+	if (op->kind != OP_GRAPH || !op->graph) {
+		*count = 1;
+		return op;
+	}
+	*count = op->graph->nodes->len;
+	return (const struct op *)op->graph->nodes->data;
+}
+
+static inline uint32_t op_kernel_count(const struct op *op)
+{
+	return op->kind == OP_GRAPH && op->graph ? op->graph->kernels : op->kind == OP_KERNEL;
+}
+
+static inline const uint32_t *op_weights(const struct op *op, size_t *count)
+{
+	if (op->kind == OP_GRAPH && op->graph) {
+		*count = op->graph->weights->len;
+		return (const uint32_t *)op->graph->weights->data;
+	}
+	*count = op->kind == OP_KERNEL ? op->launch.weight_count : 0;
+	return op->launch.weight;
+}
+
+/* Drops the references that ops hold. */
+void ops_release(const struct op *ops, size_t count);

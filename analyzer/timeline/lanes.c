@@ -1,0 +1,92 @@
+#include "timeline/lanes.h"
+
+void lanes_init(struct lanes *lanes)
+{
+	*lanes = (struct lanes){
+		.parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1),
+		.threads = g_hash_table_new(NULL, NULL),
+		.streams = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+	};
+}
+
+void lanes_clear(struct lanes *lanes)
+{
+	g_array_unref(lanes->parents);
+	g_hash_table_unref(lanes->threads);
+	g_array_unref(lanes->streams);
+}
+
+static uint32_t member_new(struct lanes *lanes)
+{
+	uint32_t member = lanes->parents->len;
+
+	g_array_append_val(lanes->parents, member);
+	return member;
+}
+
+static uint32_t member_root(struct lanes *lanes, uint32_t member)
+{
+	uint32_t *parent = (uint32_t *)lanes->parents->data;
+
+	while (parent[member] != member)
+		member = parent[member] = parent[parent[member]];
+	return member;
+}
+
+/* The older root stays, so that a lane keeps its number as it grows. */
+static void members_tie(struct lanes *lanes, uint32_t a, uint32_t b)
+{
+	a = member_root(lanes, a);
+	b = member_root(lanes, b);
+	g_array_index(lanes->parents, uint32_t, MAX(a, b)) = MIN(a, b);
+}
+
+static uint32_t stream_member(struct lanes *lanes, uint32_t stream)
+{
+	if (stream >= lanes->streams->len)
+		g_array_set_size(lanes->streams, stream + 1);
+
+	uint32_t *member = &g_array_index(lanes->streams, uint32_t, stream);
+
+	if (!*member)
+		*member = member_new(lanes);
+	return *member;
+}
+
+static uint32_t thread_member(struct lanes *lanes, uint32_t thread)
+{
+	if (thread != lanes->last_thread || !lanes->last_member) {
+		lanes->last_thread = thread;
+		lanes->last_member = GPOINTER_TO_UINT(
+			g_hash_table_lookup(lanes->threads, GUINT_TO_POINTER(thread)));
+	}
+	return lanes->last_member;
+}
+
+void lanes_tie_launch(struct lanes *lanes, uint32_t thread, uint32_t stream)
+{
+	uint32_t member = thread_member(lanes, thread);
+
+	if (!member) {
+		member = member_new(lanes);
+		g_hash_table_insert(lanes->threads, GUINT_TO_POINTER(thread),
+				    GUINT_TO_POINTER(member));
+	}
+	members_tie(lanes, member, stream_member(lanes, stream));
+}
+
+void lanes_tie_streams(struct lanes *lanes, uint32_t a, uint32_t b)
+{
+	uint32_t member = stream_member(lanes, a);
+
+	members_tie(lanes, member, stream_member(lanes, b));
+}
+
+uint32_t lanes_find(struct lanes *lanes, uint32_t thread, uint32_t stream)
+{
+	uint32_t member = thread_member(lanes, thread);
+
+	if (!member && stream != NO_STREAM)
+		member = stream_member(lanes, stream);
+	return member_root(lanes, member);
+}

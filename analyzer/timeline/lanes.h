@@ -1,0 +1,24 @@
+/* Tells apart engines that share a process. A lane is a set of threads and streams that launches
+ * and waits tie together. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct lanes {
+	GArray *parents;
+	GHashTable *threads; /* that have launched kernels -> member */
+	GArray *streams;     /* stream index -> member */
+	uint32_t last_thread, last_member;
+};
+
+#define NO_STREAM UINT32_MAX
+
+void lanes_init(struct lanes *lanes);
+void lanes_clear(struct lanes *lanes);
+
+void lanes_tie_launch(struct lanes *lanes, uint32_t thread, uint32_t stream);
+void lanes_tie_streams(struct lanes *lanes, uint32_t a, uint32_t b);
+
+/* A launching thread's lane, else the stream's, else 0. */
+uint32_t lanes_find(struct lanes *lanes, uint32_t thread, uint32_t stream);

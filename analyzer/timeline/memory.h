@@ -1,0 +1,49 @@
+/* Follows device memory to tell weights from inputs and scratch.
+ *
+ * Resident weights are bytes uploaded once, before kernels took their allocation into use. They are
+ * cut at every address that a launch points to, and each piece is a weight with an id. Streamed
+ * weights pass through a slot that is refilled from one host address after another, and are known
+ * by that address. A later upload can show that an earlier one was an input after all, so ask as
+ * late as possible. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "timeline/op.h"
+
+struct memory;
+struct device;
+
+struct memory *memory_new(void);
+void memory_free(struct memory *memory);
+
+void memory_allocate(struct memory *memory, uint64_t address, uint64_t bytes,
+		     struct device *device);
+/* `bytes` is 0 for the one allocation at `address`. */
+void memory_release(struct memory *memory, uint64_t address, uint64_t bytes);
+/* Sets the op's upload id and OP_STREAMED. */
+void memory_upload(struct memory *memory, struct op *op, uint64_t address);
+/* Whether a memset clears the whole of an allocation that kernels have used. */
+bool memory_is_reset(struct memory *memory, uint64_t address, uint64_t bytes);
+/* Notes the weights that a launch points to. False if there are more than it can hold. */
+bool memory_refer(struct memory *memory, struct launch *launch, const uint64_t *pointers,
+		  size_t count);
+
+bool memory_upload_is_load(const struct memory *memory, uint32_t upload);
+
+struct weight {
+	uint64_t bytes; /* 0 if it turned out to be no weight */
+	struct device *device;
+	bool streamed;
+};
+
+/* Ids are below this. */
+uint32_t memory_weight_limit(const struct memory *memory);
+bool memory_is_weight(const struct memory *memory, uint32_t id);
+struct weight memory_weight(struct memory *memory, uint32_t id);
+/* All resident bytes on the device that were allocated at the same time as this weight. */
+uint64_t memory_resident_bytes(const struct memory *memory, uint32_t id);
+/* Changes whenever an answer of the functions above may have changed. */
+uint64_t memory_revision(const struct memory *memory);

@@ -1,0 +1,120 @@
+/* The timeline's unit: one call, or one piece of device work, with bounds on when it ran. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NEVER INT64_MAX
+
+/* A launch with more is treated as one whose arguments could not be read. */
+#define OP_WEIGHTS 6
+
+enum op_kind {
+	/* Work on a device's processors */
+	OP_KERNEL,
+	OP_GRAPH,
+	OP_MEMSET,
+	OP_DEVICE_COPY,
+	/* Copies over a link */
+	OP_UPLOAD,
+	OP_READ_BACK,
+	OP_PEER_COPY,
+	/* Other things in a stream */
+	OP_HOLD,
+	OP_WAIT,
+	OP_RECORD,
+	OP_MARK,
+	/* In no stream */
+	OP_SYNC,
+	OP_CALL,
+	OP_LOSS, /* records are missing here */
+};
+
+enum op_flag {
+	OP_TRACED = 1 << 0,  /* a tracer gave its start and end */
+	OP_PINNED = 1 << 1,  /* a mark whose device time is known */
+	OP_AWAITED = 1 << 2, /* a copy that a kernel or the host wanted before it ended */
+	OP_UNBOUNDED =
+		1 << 3,	      /* nothing shows that it ended; end_high_ns is the latest time seen */
+	OP_BLOCKING = 1 << 4, /* its call returned after it ended */
+	OP_OPAQUE = 1 << 5,   /* a launch whose pointers are not known */
+	OP_LOAD = 1 << 6,     /* an upload of resident weights */
+	OP_STREAMED = 1 << 7, /* an upload into a slot that weights pass through */
+	OP_RESET = 1 << 8,    /* a memset of a whole allocation that kernels had used */
+	OP_SETUP = 1 << 9,    /* makes or destroys a stream or a context */
+	OP_ALLOCATES = 1 << 10,
+	OP_NO_CALL = 1 << 11,  /* gputap's own, implied, or a further part of a call */
+	OP_ISOLATED = 1 << 12, /* its bounds hold no other work of its stream */
+};
+
+struct kernel;
+struct graph;
+
+struct launch {
+	struct kernel *kernel;
+	uint32_t rows; /* grid.x; 0 if not known */
+	uint32_t weight_count;
+	uint32_t weight[OP_WEIGHTS]; /* ids in the process's struct memory */
+};
+
+/* Times are on the host's clock. */
+struct op {
+	uint16_t kind;	/* enum op_kind */
+	uint16_t flags; /* enum op_flag */
+	uint32_t lane;	/* ops of different lanes have no bearing on one another */
+	uint32_t stream;
+	uint32_t thread;
+	int64_t call_begin_ns, call_end_ns;
+
+	int64_t start_low_ns, start_high_ns;
+	int64_t end_low_ns, end_high_ns;
+	int64_t end_ns; /* the best value within those bounds */
+	/* From these times to end_low_ns the stream was surely at work: on this op and others of
+	 * its class (processors or link), and on anything at all. */
+	int64_t busy_from_ns, active_from_ns;
+
+	union {
+		struct launch launch;
+		struct graph *graph; /* a reference; NULL if the graph is not known */
+		struct {
+			uint64_t bytes;
+			uint64_t host_address; /* 0 if not known */
+			uint32_t upload;       /* id in the process's struct memory */
+		} copy;
+		struct {
+			int64_t device_ns;
+			int64_t cost_ns; /* for which it held up its stream */
+		} mark;
+	};
+};
+
+static inline bool op_computes(const struct op *op)
+{
+	return op->kind <= OP_DEVICE_COPY;
+}
+
+static inline bool op_launches(const struct op *op)
+{
+	return op->kind <= OP_GRAPH;
+}
+
+static inline bool op_crosses_link(const struct op *op)
+{
+	return op->kind >= OP_UPLOAD && op->kind <= OP_PEER_COPY;
+}
+
+static inline bool op_is_work(const struct op *op)
+{
+	return op->kind <= OP_PEER_COPY;
+}
+
+static inline bool op_in_stream(const struct op *op)
+{
+	return op->kind <= OP_MARK;
+}
+
+/* For telling apart runs of ops. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15 + 1;
+}

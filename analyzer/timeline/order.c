@@ -1,0 +1,300 @@
+#include "timeline/order.h"
+
+#include <string.h>
+
+/* The window: ops already passed on but still linked to, then those held, of which the newest wait
+ * for their syncs. It grows only while marks are unread. */
+#define HISTORY_NODES 2048
+#define LOOKAHEAD_NODES 6144
+#define STRIDE_NODES 32768
+#define WINDOW_LIMIT_NODES 524288
+
+struct order {
+	op_sink *sink;
+	void *data;
+	struct node *nodes;
+	size_t count, capacity;
+	size_t passed;	    /* nodes before this one have gone to the sink */
+	size_t advance_at;  /* count */
+	uint64_t first;	    /* the number of nodes[0]; numbers start at 1 */
+	GHashTable *events; /* handle -> number of its latest record */
+	GHashTable *marks;  /* serial -> number, until its time is read */
+	struct lanes lanes;
+	int64_t horizon_ns, clock_error_ns;
+};
+
+struct order *order_new(op_sink *sink, void *data)
+{
+	struct order *order = g_new0(struct order, 1);
+
+	order->sink = sink;
+	order->data = data;
+	order->first = 1;
+	order->advance_at = STRIDE_NODES;
+	order->events = g_hash_table_new(NULL, NULL);
+	order->marks = g_hash_table_new(NULL, NULL);
+	lanes_init(&order->lanes);
+	return order;
+}
+
+void order_free(struct order *order)
+{
+	g_hash_table_unref(order->events);
+	g_hash_table_unref(order->marks);
+	lanes_clear(&order->lanes);
+	g_free(order->nodes);
+	g_free(order);
+}
+
+static struct node *node_find(const struct order *order, uint64_t number)
+{
+	return number >= order->first ? &order->nodes[number - order->first] : NULL;
+}
+
+static uint64_t number_lookup(GHashTable *table, uint64_t key)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(table, GSIZE_TO_POINTER(key)));
+}
+
+static uint32_t distance_to(const struct order *order, uint64_t number)
+{
+	return number >= order->first ? order->first + order->count - number : 0;
+}
+
+static uint64_t node_append(struct order *order, const struct op *op, struct stream *stream,
+			    uint64_t cause)
+{
+	if (order->count == order->capacity) {
+		order->capacity = MAX(order->capacity * 3 / 2, 1024);
+		order->nodes = g_renew(struct node, order->nodes, order->capacity);
+	}
+
+	struct node *node = &order->nodes[order->count];
+	uint64_t number = order->first + order->count;
+
+	*node = (struct node){.op = *op, .done_by_ns = NEVER, .wanted_ns = NEVER};
+	node->op.stream = NO_STREAM;
+	if (stream) {
+		node->op.stream = stream->index;
+		node->context = stream->context;
+		node->before = distance_to(order, stream->tail);
+		node->cause = distance_to(order, cause);
+		stream->tail = number;
+		if (!stream->unfinished)
+			g_ptr_array_add(stream->context->unfinished, stream);
+		stream->unfinished = true;
+	}
+	order->count++;
+	return number;
+}
+
+static bool ordered_by_legacy(const struct stream *a, const struct stream *b)
+{
+	return (a->kind == STREAM_LEGACY) != (b->kind == STREAM_LEGACY) &&
+	       a->kind != STREAM_NON_BLOCKING && b->kind != STREAM_NON_BLOCKING;
+}
+
+/* The legacy stream and the blocking ones wait for each other without a call. */
+static void add_implied_waits(struct order *order, const struct op *op, struct stream *stream)
+{
+	const GPtrArray *unfinished = stream->context->unfinished;
+	uint64_t own_tail = stream->tail;
+
+	for (size_t i = 0; i < unfinished->len; i++) {
+		const struct stream *other = unfinished->pdata[i];
+
+		if (other->tail > own_tail && ordered_by_legacy(stream, other))
+			node_append(order,
+				    &(struct op){.kind = OP_WAIT,
+						 .flags = OP_NO_CALL,
+						 .thread = op->thread,
+						 .call_begin_ns = op->call_begin_ns,
+						 .call_end_ns = op->call_begin_ns},
+				    stream, other->tail);
+	}
+}
+
+static void stream_set_finished(struct stream *stream)
+{
+	if (stream->unfinished)
+		g_ptr_array_remove_fast(stream->context->unfinished, stream);
+	stream->unfinished = false;
+}
+
+static void node_seen_done(struct node *node, const struct op *call, bool sole_cause)
+{
+	if (sole_cause && call->call_end_ns - call->call_begin_ns > SYNC_SLACK_NS &&
+	    node->done_by_ns > call->call_begin_ns)
+		node->blocked_till_ns = call->call_end_ns;
+	node->done_by_ns = MIN(node->done_by_ns, call->call_end_ns);
+	node->wanted_ns = MIN(node->wanted_ns, call->call_begin_ns);
+}
+
+void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle)
+{
+	bool has_event = op->kind == OP_WAIT || op->kind == OP_RECORD;
+	uint64_t cause = has_event ? number_lookup(order->events, handle) : 0;
+
+	if (stream && stream->kind != STREAM_NON_BLOCKING)
+		add_implied_waits(order, op, stream);
+
+	uint64_t number = node_append(order, op, stream, cause);
+
+	order->horizon_ns = MAX(order->horizon_ns, MAX(op->call_end_ns, op->end_high_ns));
+	if (!stream)
+		return;
+	if (op_launches(op))
+		lanes_tie_launch(&order->lanes, op->thread, stream->index);
+	else if (op->kind == OP_WAIT && node_find(order, cause))
+		lanes_tie_streams(&order->lanes, stream->index, node_find(order, cause)->op.stream);
+	else if (op->kind == OP_RECORD || op->kind == OP_MARK)
+		g_hash_table_insert(op->kind == OP_MARK ? order->marks : order->events,
+				    GSIZE_TO_POINTER(handle), GSIZE_TO_POINTER(number));
+	if (op->flags & OP_BLOCKING) {
+		node_seen_done(node_find(order, number), op, true);
+		stream_set_finished(stream);
+	}
+}
+
+void order_want_last(struct order *order)
+{
+	struct node *node = &order->nodes[order->count - 1];
+
+	node->wanted_ns = node->op.call_begin_ns;
+}
+
+/* A sync does not cover what other threads submitted while it ran. */
+static struct node *node_covered(const struct order *order, uint64_t number, const struct op *call,
+				 bool by_event)
+{
+	struct node *node;
+
+	while ((node = node_find(order, number)) && node->op.thread != call->thread &&
+	       node->op.call_end_ns > call->call_begin_ns) {
+		uint32_t distance = by_event ? node->cause : node->before;
+
+		if (!distance)
+			return NULL;
+		number -= distance;
+	}
+	return node;
+}
+
+static void stream_sync(struct order *order, const struct op *call, struct stream *stream,
+			bool sole_cause)
+{
+	struct node *node = node_covered(order, stream->tail, call, false);
+	bool whole = node == node_find(order, stream->tail);
+
+	if (node)
+		node_seen_done(node, call, sole_cause && whole);
+	if (whole)
+		stream_set_finished(stream);
+}
+
+void order_sync_stream(struct order *order, const struct op *call, struct stream *stream)
+{
+	if (stream->kind == STREAM_LEGACY)
+		add_implied_waits(order, call, stream);
+	stream_sync(order, call, stream, true);
+}
+
+void order_sync_event(struct order *order, const struct op *call, uint64_t handle)
+{
+	struct node *node = node_covered(order, number_lookup(order->events, handle), call, true);
+
+	if (node)
+		node_seen_done(node, call, true);
+}
+
+void order_sync_context(struct order *order, const struct op *call, struct context *context)
+{
+	bool sole_cause = context->unfinished->len == 1;
+
+	for (size_t i = context->unfinished->len; i-- > 0;)
+		stream_sync(order, call, context->unfinished->pdata[i], sole_cause);
+}
+
+void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns)
+{
+	struct node *node = node_find(order, number_lookup(order->marks, serial));
+
+	g_hash_table_remove(order->marks, GSIZE_TO_POINTER(serial));
+	if (node) {
+		node->op.mark.device_ns = device_ns;
+		node->done_by_ns = MIN(node->done_by_ns, seen_ns);
+	}
+}
+
+static void pass_on(struct order *order, size_t end)
+{
+	int64_t error_ns = bounds_resolve(order->nodes, order->count, order->horizon_ns);
+
+	order->clock_error_ns = MAX(order->clock_error_ns, error_ns);
+	for (; order->passed < end; order->passed++) {
+		struct op *op = &order->nodes[order->passed].op;
+
+		op->lane = lanes_find(&order->lanes, op->thread, op->stream);
+		order->sink(order->data, op);
+	}
+}
+
+static gboolean is_dropped(G_GNUC_UNUSED void *key, void *number, void *data)
+{
+	return GPOINTER_TO_SIZE(number) < ((const struct order *)data)->first;
+}
+
+static void drop_oldest(struct order *order, size_t count)
+{
+	for (const struct node *node = order->nodes; node < order->nodes + count; node++)
+		if (node->op.flags & OP_PINNED)
+			device_clock_forget(&node->context->clock, node->op.mark.device_ns);
+	order->count -= count;
+	order->passed -= count;
+	order->first += count;
+	memmove(order->nodes, order->nodes + count, order->count * sizeof(*order->nodes));
+	g_hash_table_foreach_remove(order->events, is_dropped, order);
+	g_hash_table_foreach_remove(order->marks, is_dropped, order);
+}
+
+/* The index of the oldest held mark whose time is unread, else the count. */
+static size_t first_unread_mark(const struct order *order)
+{
+	size_t first = order->count;
+	GHashTableIter iterator;
+	void *number;
+
+	g_hash_table_iter_init(&iterator, order->marks);
+	while (g_hash_table_iter_next(&iterator, NULL, &number)) {
+		size_t index = GPOINTER_TO_SIZE(number) - order->first;
+
+		if (index >= order->passed)
+			first = MIN(first, index);
+	}
+	return first;
+}
+
+void order_advance(struct order *order)
+{
+	if (order->count < order->advance_at)
+		return;
+
+	size_t known = order->count < WINDOW_LIMIT_NODES ? first_unread_mark(order) : order->count;
+
+	/* Each node is resolved again while it is held, so at least half must leave. */
+	if (known >= order->count / 2 + LOOKAHEAD_NODES) {
+		pass_on(order, known - LOOKAHEAD_NODES);
+		drop_oldest(order, order->passed - HISTORY_NODES);
+	}
+	order->advance_at = order->count + STRIDE_NODES;
+}
+
+void order_finish(struct order *order)
+{
+	pass_on(order, order->count);
+}
+
+int64_t order_clock_error_ns(const struct order *order)
+{
+	return order->clock_error_ns;
+}

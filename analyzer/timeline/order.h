@@ -1,0 +1,33 @@
+/* Holds the latest ops with the order that streams, events and syncs put them in, until enough is
+ * known to time them. */
+#pragma once
+
+#include "timeline/bounds.h"
+#include "timeline/lanes.h"
+
+/* Takes over the op's references. */
+typedef void op_sink(void *data, struct op *op);
+
+struct order;
+
+struct order *order_new(op_sink *sink, void *data);
+void order_free(struct order *order);
+
+/* Appends a copy of the op, to `stream` unless that is NULL. `handle` names the event of a record
+ * or a wait, or is a mark's serial. */
+void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle);
+/* The op just added was a copy for which its call waited, in part at least. */
+void order_want_last(struct order *order);
+
+/* The host has seen work finished. `call` is the sync or the successful poll. */
+void order_sync_stream(struct order *order, const struct op *call, struct stream *stream);
+void order_sync_event(struct order *order, const struct op *call, uint64_t handle);
+void order_sync_context(struct order *order, const struct op *call, struct context *context);
+
+void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns);
+
+/* Passes on the ops that later records will say no more about; all of them at the end. */
+void order_advance(struct order *order);
+void order_finish(struct order *order);
+
+int64_t order_clock_error_ns(const struct order *order);

@@ -1,0 +1,345 @@
+#include "timeline/timeline.h"
+
+#include "timeline/graph.h"
+
+/* 73 years and a petabyte: sums of a few such values cannot overflow. */
+#define TIME_LIMIT_NS (INT64_MAX / 4)
+#define BYTES_LIMIT (1ULL << 50)
+
+static void pass_on(void *data, struct op *op)
+{
+	struct timeline *timeline = data;
+
+	if (op->kind == OP_UPLOAD && memory_upload_is_load(timeline->memory, op->copy.upload))
+		op->flags |= OP_LOAD;
+	timeline->sink(timeline->data, op);
+}
+
+struct timeline *timeline_new(op_sink *sink, void *data)
+{
+	struct timeline *timeline = g_new0(struct timeline, 1);
+
+	catalog_init(&timeline->catalog);
+	timeline->memory = memory_new();
+	timeline->order = order_new(pass_on, timeline);
+	timeline->graphs = g_hash_table_new_full(NULL, NULL, NULL, graph_unref);
+	timeline->sink = sink;
+	timeline->data = data;
+	return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	g_hash_table_unref(timeline->graphs);
+	order_free(timeline->order);
+	memory_free(timeline->memory);
+	catalog_clear(&timeline->catalog);
+	g_free(timeline);
+}
+
+static void read_launch(struct timeline *timeline, const struct record *record, struct op *op)
+{
+	op->kind = OP_KERNEL;
+	op->launch.kernel = catalog_kernel(&timeline->catalog, record->field[LAUNCH_KERNEL]);
+	op->launch.rows = record->field[LAUNCH_GRID_X];
+	if (!memory_refer(timeline->memory, &op->launch, record->pointers, record->pointer_count) ||
+	    record->field[CALL_FLAGS] & FLAG_OPAQUE)
+		op->flags |= OP_OPAQUE;
+}
+
+static void read_copy(struct timeline *timeline, const uint64_t *field, struct op *op)
+{
+	op->copy.bytes = MIN(field[COPY_BYTES], BYTES_LIMIT);
+	switch (field[COPY_DIRECTION]) {
+	case DIRECTION_UPLOAD:
+		op->kind = OP_UPLOAD;
+		op->copy.host_address = field[COPY_FROM];
+		memory_upload(timeline->memory, op, field[COPY_TO]);
+		break;
+	case DIRECTION_READ_BACK:
+		op->kind = OP_READ_BACK;
+		op->copy.host_address = field[COPY_TO];
+		break;
+	case DIRECTION_ON_DEVICE:
+		op->kind = OP_DEVICE_COPY;
+		break;
+	case DIRECTION_ON_HOST:
+		op->kind = OP_HOLD;
+		break;
+	default:
+		op->kind = OP_PEER_COPY;
+	}
+}
+
+static void read_graph_launch(struct timeline *timeline, const uint64_t *field, struct op *op)
+{
+	struct graph *graph =
+		g_hash_table_lookup(timeline->graphs, GSIZE_TO_POINTER(field[GRAPH_LAUNCH_GRAPH]));
+
+	op->kind = OP_GRAPH;
+	if (graph) {
+		graph_seal(graph);
+		op->graph = graph_ref(graph);
+	}
+	timeline->tally.unknown_graph_launches += !graph || graph->incomplete;
+}
+
+static void read_memory(struct timeline *timeline, const struct record *record, struct op *op)
+{
+	const uint64_t *field = record->field;
+	uint64_t address = field[MEMORY_ADDRESS], bytes = MIN(field[MEMORY_BYTES], BYTES_LIMIT);
+
+	op->flags |= OP_ALLOCATES;
+	if (field[MEMORY_KIND] == MEMORY_PINNED || address > UINT64_MAX - BYTES_LIMIT)
+		return;
+	if (record->type == RECORD_FREE)
+		memory_release(timeline->memory, address, bytes);
+	else if (bytes)
+		memory_allocate(timeline->memory, address, bytes,
+				catalog_device(&timeline->catalog, field[MEMORY_DEVICE]));
+}
+
+/* Fills in what a call did. It stays an OP_CALL if it put nothing on a stream. */
+static void read_effect(struct timeline *timeline, const struct record *record, struct op *op)
+{
+	const uint64_t *field = record->field;
+
+	switch (record->type) {
+	case RECORD_LAUNCH:
+		read_launch(timeline, record, op);
+		break;
+	case RECORD_COPY:
+		read_copy(timeline, field, op);
+		break;
+	case RECORD_MEMSET:
+		op->kind = OP_MEMSET;
+		op->copy.bytes = MIN(field[MEMSET_BYTES], BYTES_LIMIT);
+		if (memory_is_reset(timeline->memory, field[MEMSET_TO], op->copy.bytes))
+			op->flags |= OP_RESET;
+		break;
+	case RECORD_GRAPH_LAUNCH:
+		/* A tracer's record of the call is followed by those of the nodes that ran. */
+		if (!(field[CALL_FLAGS] & FLAG_TIMED))
+			read_graph_launch(timeline, field, op);
+		break;
+	case RECORD_HOLD:
+		op->kind = OP_HOLD;
+		break;
+	case RECORD_EVENT_RECORD:
+		op->kind = OP_RECORD;
+		break;
+	case RECORD_EVENT_WAIT:
+		op->kind = OP_WAIT;
+		break;
+	case RECORD_SYNC:
+		op->kind = field[CALL_FLAGS] & FLAG_NOT_READY ? OP_CALL : OP_SYNC;
+		break;
+	case RECORD_ALLOC:
+	case RECORD_FREE:
+		read_memory(timeline, record, op);
+		break;
+	default:
+		if (field[OTHER_PURPOSE] >= PURPOSE_STREAM_CREATE &&
+		    field[OTHER_PURPOSE] <= PURPOSE_CONTEXT_DESTROY)
+			op->flags |= OP_SETUP;
+	}
+}
+
+static void add_sync(struct timeline *timeline, const uint64_t *field, struct op *call)
+{
+	struct catalog *catalog = &timeline->catalog;
+	struct op seen = *call;
+
+	/* A poll shows that the work is done, however long the poll took. */
+	if (field[CALL_FLAGS] & FLAG_QUERY)
+		seen.call_begin_ns = seen.call_end_ns -
+				     MIN(seen.call_end_ns - seen.call_begin_ns, SYNC_SLACK_NS);
+	if (field[SYNC_SCOPE] == SCOPE_EVENT)
+		order_sync_event(timeline->order, &seen, field[SYNC_TARGET]);
+	else if (field[SYNC_SCOPE] == SCOPE_CONTEXT)
+		order_sync_context(timeline->order, &seen,
+				   catalog_context(catalog, field[SYNC_TARGET]));
+	else if (field[CALL_STREAM])
+		order_sync_stream(timeline->order, &seen,
+				  catalog_stream(catalog, field[CALL_STREAM]));
+}
+
+static void add_node(struct timeline *timeline, const struct record *record)
+{
+	void *id = GSIZE_TO_POINTER(record->field[CALL_STREAM]), *graph;
+	struct op node = {.kind = OP_CALL};
+
+	if (record->type == RECORD_GRAPH_LAUNCH ||
+	    !g_hash_table_steal_extended(timeline->graphs, id, NULL, &graph))
+		return;
+	if (!(record->field[CALL_FLAGS] & FLAG_DISABLED))
+		read_effect(timeline, record, &node);
+	g_hash_table_insert(
+		timeline->graphs, id,
+		graph_set_node(graph, record->serial, &node, ++timeline->graph_versions));
+}
+
+static void add_graph(struct timeline *timeline, const uint64_t *field)
+{
+	struct graph *graph = graph_new(++timeline->graph_versions);
+
+	graph->incomplete = field[GRAPH_FLAGS] & GRAPH_INCOMPLETE;
+	g_hash_table_insert(timeline->graphs, GSIZE_TO_POINTER(field[GRAPH_ID]), graph);
+}
+
+static void tally_call(struct tally *tally, const struct record *record)
+{
+	uint64_t flags = record->field[CALL_FLAGS];
+
+	if (flags & FLAG_PART)
+		return;
+	tally->calls++;
+	tally->launch_calls += record->type == RECORD_LAUNCH;
+	tally->graph_launches += record->type == RECORD_GRAPH_LAUNCH;
+	tally->failed_calls += !!(flags & FLAG_FAILED);
+	tally->captured_calls += !!(flags & FLAG_CAPTURED);
+	tally->blind_calls += !!(flags & FLAG_BLIND);
+}
+
+static int64_t time_limited(int64_t time_ns)
+{
+	return CLAMP(time_ns, 0, TIME_LIMIT_NS);
+}
+
+static struct op op_for(const struct record *record, enum op_kind kind)
+{
+	return (struct op){
+		.kind = kind,
+		.thread = record->thread,
+		.call_begin_ns = time_limited(record->begin_ns),
+		.call_end_ns = time_limited(MAX(record->begin_ns, record->end_ns)),
+	};
+}
+
+static void add_call(struct timeline *timeline, const struct record *record)
+{
+	const uint64_t *field = record->field;
+	uint64_t flags = field[CALL_FLAGS];
+	struct op op = op_for(record, OP_CALL);
+	struct stream *stream = NULL;
+
+	tally_call(&timeline->tally, record);
+	if (flags & FLAG_PART)
+		op.flags |= OP_NO_CALL;
+	if (!(flags & (FLAG_FAILED | FLAG_CAPTURED)))
+		read_effect(timeline, record, &op);
+	if (op.kind == OP_SYNC)
+		add_sync(timeline, field, &op);
+	if (op_in_stream(&op)) {
+		stream = catalog_stream(&timeline->catalog, field[CALL_STREAM]);
+		stream->context->device->used |= op_is_work(&op);
+		op.flags |= flags & FLAG_BLOCKING ? OP_BLOCKING : 0;
+	}
+	if (stream && flags & FLAG_TIMED) {
+		op.flags |= OP_TRACED;
+		op.start_low_ns = time_limited(record->serial);
+		op.end_low_ns = op.end_high_ns = op.start_low_ns + time_limited(record->value);
+	}
+	order_add(timeline->order, &op, stream, field[EVENT_HANDLE]);
+	/* A tracer does not say who waited for a copy, so all of its exposed time counts. */
+	if (op_crosses_link(&op) && flags & (FLAG_PAGEABLE | FLAG_TIMED))
+		order_want_last(timeline->order);
+}
+
+static void add_mark(struct timeline *timeline, const struct record *record)
+{
+	struct op op = op_for(record, OP_MARK);
+
+	op.flags = OP_NO_CALL;
+	op.mark.device_ns = NEVER;
+	timeline->tally.marks++;
+	order_add(timeline->order, &op,
+		  catalog_stream(&timeline->catalog, record->field[CALL_STREAM]), record->serial);
+}
+
+static void add_device_time(struct timeline *timeline, const struct record *record)
+{
+	int64_t device_ns = CLAMP(record->value, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+	struct context *context = catalog_context(&timeline->catalog, record->field[CLOCK_CONTEXT]);
+
+	if (record->type == RECORD_ANCHOR)
+		device_clock_observe(&context->clock, device_ns, time_limited(record->begin_ns),
+				     time_limited(record->end_ns));
+	else
+		order_time_mark(timeline->order, record->serial, device_ns,
+				time_limited(record->end_ns));
+}
+
+void timeline_add_gap(struct timeline *timeline)
+{
+	order_add(timeline->order, &(struct op){.kind = OP_LOSS, .flags = OP_NO_CALL}, NULL, 0);
+}
+
+static void add_loss(struct timeline *timeline, const struct record *record)
+{
+	uint64_t count = MAX(record->value, 0);
+
+	switch (record->field[LOSS_CAUSE]) {
+	case LOSS_MARK_UNREAD:
+		timeline->tally.lost_marks += count;
+		break;
+	case LOSS_UNHOOKED:
+		timeline->tally.unhooked_entries += count;
+		break;
+	default:
+		timeline->tally.lost_records += count;
+		timeline_add_gap(timeline);
+	}
+}
+
+void timeline_add(struct timeline *timeline, const struct record *record)
+{
+	timeline->tally.records++;
+	switch (record->type) {
+	case RECORD_LAUNCH ... RECORD_CALL:
+		if (record->field[CALL_FLAGS] & FLAG_NODE)
+			add_node(timeline, record);
+		else
+			add_call(timeline, record);
+		break;
+	case RECORD_GRAPH:
+		add_graph(timeline, record->field);
+		break;
+	case RECORD_MARK:
+		add_mark(timeline, record);
+		break;
+	case RECORD_MARK_TIME:
+	case RECORD_ANCHOR:
+		add_device_time(timeline, record);
+		break;
+	case RECORD_LOSS:
+		add_loss(timeline, record);
+		break;
+	default:
+		catalog_define(&timeline->catalog, record);
+	}
+	order_advance(timeline->order);
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+	order_finish(timeline->order);
+	timeline->tally.clock_error_ns = order_clock_error_ns(timeline->order);
+}
+
+void tally_add(struct tally *sum, const struct tally *tally)
+{
+	sum->records += tally->records;
+	sum->calls += tally->calls;
+	sum->launch_calls += tally->launch_calls;
+	sum->graph_launches += tally->graph_launches;
+	sum->failed_calls += tally->failed_calls;
+	sum->captured_calls += tally->captured_calls;
+	sum->blind_calls += tally->blind_calls;
+	sum->unknown_graph_launches += tally->unknown_graph_launches;
+	sum->marks += tally->marks;
+	sum->lost_marks += tally->lost_marks;
+	sum->lost_records += tally->lost_records;
+	sum->unhooked_entries += tally->unhooked_entries;
+	sum->clock_error_ns = MAX(sum->clock_error_ns, tally->clock_error_ns);
+}

@@ -1,0 +1,40 @@
+/* Turns one process's records into ops, in submission order, with bounded look-back. */
+#pragma once
+
+#include "gputap/record.h"
+#include "timeline/catalog.h"
+#include "timeline/memory.h"
+#include "timeline/order.h"
+
+/* What the records show that the ops do not. */
+struct tally {
+	uint64_t records;
+	uint64_t calls, launch_calls, graph_launches;
+	uint64_t failed_calls, captured_calls, blind_calls;
+	uint64_t unknown_graph_launches; /* whose nodes are not all known */
+	uint64_t marks, lost_marks;
+	uint64_t lost_records, unhooked_entries;
+	int64_t clock_error_ns;
+};
+
+struct timeline {
+	struct catalog catalog;
+	struct memory *memory;
+	struct tally tally;
+
+	struct order *order;
+	GHashTable *graphs; /* id -> struct graph */
+	uint64_t graph_versions;
+	op_sink *sink;
+	void *data;
+};
+
+struct timeline *timeline_new(op_sink *sink, void *data);
+void timeline_free(struct timeline *timeline);
+
+void timeline_add(struct timeline *timeline, const struct record *record);
+/* Records are missing after the last one added. */
+void timeline_add_gap(struct timeline *timeline);
+void timeline_finish(struct timeline *timeline);
+
+void tally_add(struct tally *sum, const struct tally *tally);

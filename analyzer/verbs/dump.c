@@ -1,0 +1,226 @@
+#include <inttypes.h>
+
+#include "read/describe.h"
+#include "read/source.h"
+#include "render/words.h"
+#include "verbs/verb.h"
+
+/* Records differ in their fields, so they are lines of key=value, or JSON objects, and no table. */
+struct dump {
+	struct json_writer *json; /* NULL for text */
+	GHashTable *calls, *kernels;
+	bool begun;
+	unsigned listed; /* items of the open list, in text */
+};
+
+static void put_key(struct dump *dump, const char *key)
+{
+	if (key)
+		printf(" %s=", key);
+	else if (dump->listed++)
+		putchar(',');
+}
+
+static void put_integer(struct dump *dump, const char *key, int64_t value)
+{
+	if (dump->json) {
+		json_put_integer(dump->json, key, value);
+		return;
+	}
+	put_key(dump, key);
+	printf("%" PRId64, value);
+}
+
+static void put_text(struct dump *dump, const char *key, const char *text)
+{
+	if (dump->json) {
+		json_put_text(dump->json, key, text);
+		return;
+	}
+
+	g_autofree char *printable = words_printable(text ? text : "?");
+
+	put_key(dump, key);
+	fputs(printable, stdout);
+}
+
+static void put_address(struct dump *dump, const char *key, uint64_t address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	put_text(dump, key, text);
+}
+
+static void list_open(struct dump *dump, const char *key)
+{
+	dump->listed = 0;
+	if (dump->json)
+		json_open_array(dump->json, key);
+	else
+		put_key(dump, key);
+}
+
+static void list_close(struct dump *dump)
+{
+	if (dump->json)
+		json_close_array(dump->json);
+}
+
+static void entry_open(struct dump *dump, const char *type)
+{
+	if (!dump->json) {
+		printf("%-12s", type);
+		return;
+	}
+	if (!dump->begun) {
+		json_open_object(dump->json, NULL);
+		json_put_integer(dump->json, "schema", SCHEMA_VERSION);
+		json_open_array(dump->json, "records");
+		dump->begun = true;
+	}
+	json_open_object(dump->json, NULL);
+	json_put_text(dump->json, "type", type);
+}
+
+static void entry_close(struct dump *dump)
+{
+	if (dump->json)
+		json_close_object(dump->json);
+	else
+		putchar('\n');
+}
+
+static void put_field(struct dump *dump, const struct field_description *field, uint64_t value)
+{
+	GHashTable *names = field->style == FIELD_CALL ? dump->calls : dump->kernels;
+
+	switch (field->style) {
+	case FIELD_NUMBER:
+		put_integer(dump, field->name, value);
+		break;
+	case FIELD_ADDRESS:
+		put_address(dump, field->name, value);
+		break;
+	case FIELD_WORD:
+		put_text(dump, field->name, describe_word(field, value));
+		break;
+	case FIELD_FLAGS:
+		if (!value && !dump->json)
+			break;
+		list_open(dump, field->name);
+		for (uint64_t bit = 0; value; value >>= 1, bit++)
+			if (value & 1)
+				put_text(dump, NULL, describe_word(field, bit));
+		list_close(dump);
+		break;
+	default:
+		if (value || dump->json)
+			put_text(dump, field->name,
+				 g_hash_table_lookup(names, GSIZE_TO_POINTER(value)));
+	}
+}
+
+static void put_record(struct dump *dump, const struct record *record)
+{
+	const struct field_description *field;
+
+	entry_open(dump, describe_type(record->type) ? describe_type(record->type) : "unknown");
+	put_integer(dump, "thread", record->thread);
+	put_integer(dump, "begin_ns", record->begin_ns);
+	put_integer(dump, "end_ns", record->end_ns);
+	for (size_t i = 0; (field = describe_field(record->type, i)); i++)
+		put_field(dump, field, record->field[i]);
+	if (record->serial || dump->json)
+		put_integer(dump, "serial", record->serial);
+	if (record->value || dump->json)
+		put_integer(dump, "value", record->value);
+	if (record->pointer_count) {
+		list_open(dump, "pointers");
+		for (size_t i = 0; i < record->pointer_count; i++)
+			put_address(dump, NULL, record->pointers[i]);
+		list_close(dump);
+	}
+	if (*record->text)
+		put_text(dump, "text", record->text);
+	entry_close(dump);
+}
+
+static void learn_name(struct dump *dump, const struct record *record)
+{
+	if (record->type == RECORD_CALL_NAME || record->type == RECORD_KERNEL_NAME)
+		g_hash_table_insert(record->type == RECORD_CALL_NAME ? dump->calls : dump->kernels,
+				    GSIZE_TO_POINTER(record->field[NAME_ID]),
+				    g_strdup(record->text));
+}
+
+/* Each file opens with its header, in the shape of a record. */
+static void put_header(struct dump *dump, const char *path, const struct log_header *header)
+{
+	entry_open(dump, "header");
+	put_text(dump, "path", path);
+	put_integer(dump, "version", header->version);
+	put_text(dump, "host", header->host);
+	put_integer(dump, "pid", header->pid);
+	put_text(dump, "program", header->program);
+	put_text(dump, "run", header->run);
+	put_integer(dump, "realtime_ns", header->realtime_ns);
+	put_integer(dump, "monotonic_ns", header->monotonic_ns);
+	entry_close(dump);
+}
+
+static bool dump_file(struct dump *dump, const char *path, GPtrArray *notes, GError **error)
+{
+	struct source *source = source_open(path, error);
+
+	if (!source)
+		return false;
+
+	const struct record *record = source->next(source, error);
+
+	if (!*error)
+		put_header(dump, path, source->header);
+	for (; record; record = source->next(source, error)) {
+		learn_name(dump, record);
+		put_record(dump, record);
+	}
+	source_note_damage(source, path, notes);
+	source->close(source);
+	return !*error;
+}
+
+int verb_dump(int argc, char **argv, GError **error)
+{
+	static const struct syntax syntax = {
+		.arguments = "PATH...",
+		.summary = "Print every record of the newest run, as text or JSON.",
+	};
+	struct options options;
+	struct inputs inputs;
+
+	if (!options_parse(&options, &syntax, argc, argv, error))
+		return EXIT_USAGE;
+	if (options.format > FORMAT_JSON) {
+		g_set_error(error, GPUTAP_ERROR, 0, "dump is no table; use --format text or json");
+		return EXIT_USAGE;
+	}
+
+	g_autoptr(GHashTable) calls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) kernels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct dump dump = {.calls = calls, .kernels = kernels};
+	bool fine = inputs_select(&inputs, options.arguments, NULL, INT64_MIN, error);
+
+	dump.json = options.format == FORMAT_JSON ? json_writer_new(stdout) : NULL;
+	for (size_t i = 0; fine && i < inputs.paths->len; i++)
+		fine = dump_file(&dump, inputs.paths->pdata[i], inputs.notes, error);
+	if (dump.begun) {
+		json_close_array(dump.json);
+		json_close_object(dump.json);
+	}
+	g_clear_pointer(&dump.json, json_writer_free);
+	fflush(stdout);
+	if (fine)
+		messages_print(inputs.notes);
+	inputs_clear(&inputs);
+	return fine ? EXIT_SUCCESS : EXIT_USAGE;
+}

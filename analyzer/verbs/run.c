@@ -1,0 +1,216 @@
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "log/reader.h"
+#include "verbs/verb.h"
+
+#define SHIM_NAME "libgputap.so"
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+static char *out_option, *detail_option, *budget_option, *run_option;
+static volatile sig_atomic_t engine_pid;
+
+/* Beside the analyzer: in a build tree, or where both were installed. */
+static char *find_shim(GError **error)
+{
+	static const char *const places[] = {"../interpose", SHIM_FROM_BINDIR, "../lib"};
+	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+
+	if (!self)
+		return NULL;
+
+	g_autofree char *directory = g_path_get_dirname(self);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		g_autofree char *path = g_build_filename(directory, places[i], SHIM_NAME, NULL);
+
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return g_canonicalize_filename(path, NULL);
+	}
+	g_set_error(error, GPUTAP_ERROR, 0, "%s is not beside %s; build or install both", SHIM_NAME,
+		    self);
+	return NULL;
+}
+
+static void variable_append(const char *name, const char *item)
+{
+	const char *old = g_getenv(name);
+	g_autofree char *value = old && *old ? g_strjoin(":", old, item, NULL) : g_strdup(item);
+
+	g_setenv(name, value, TRUE);
+}
+
+static bool preload_shim(GError **error)
+{
+	g_autofree char *shim = find_shim(error);
+
+	if (!shim)
+		return false;
+	if (strchr(shim, ':'))
+		return fail(error, "%s: the loader takes no path with a colon; move gputap", shim);
+	/* LD_PRELOAD splits at spaces too, and the search path does not. */
+	if (strchr(shim, ' ')) {
+		g_autofree char *directory = g_path_get_dirname(shim);
+
+		variable_append("LD_LIBRARY_PATH", directory);
+	}
+	variable_append("LD_PRELOAD", strchr(shim, ' ') ? SHIM_NAME : shim);
+	return true;
+}
+
+static const char *variable_settle(const char *name, const char *option, const char *fallback)
+{
+	const char *value = option ? option : g_getenv(name);
+
+	if (!value || !*value)
+		value = fallback;
+	if (value && value != g_getenv(name))
+		g_setenv(name, value, TRUE);
+	return g_getenv(name);
+}
+
+static bool prepare_environment(GError **error)
+{
+	const char *detail = variable_settle("GPUTAP_DETAIL", detail_option, NULL);
+	g_autofree char *out = g_canonicalize_filename(
+		variable_settle("GPUTAP_OUT", out_option, "gputap-logs"), NULL);
+	g_autofree char *fresh_run = g_uuid_string_random();
+
+	if (detail && *detail && strcmp(detail, "all") != 0 && strcmp(detail, "default") != 0)
+		return fail(error, "--detail %s: use default or all", detail);
+	variable_settle("GPUTAP_MARK_BUDGET", budget_option, NULL);
+	variable_settle("GPUTAP_RUN", run_option, fresh_run);
+	/* The engine may change its directory before it opens a log. */
+	g_setenv("GPUTAP_OUT", out, TRUE);
+	return preload_shim(error);
+}
+
+/* What the terminal sends reaches the engine by itself. */
+static void forward_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+	if (engine_pid && info->si_code != SI_KERNEL)
+		kill(engine_pid, number);
+}
+
+static void forward_signals(bool on)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+	struct sigaction action = {.sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO}, old;
+
+	if (!on)
+		action = (struct sigaction){.sa_handler = SIG_DFL};
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+}
+
+/* Returns an errno, or 0 with the engine's wait status. */
+static int run_engine(char **command, int *status)
+{
+	pid_t pid = 0;
+
+	forward_signals(true);
+
+	int failure = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
+
+	engine_pid = failure ? 0 : pid;
+	while (!failure && waitpid(pid, status, 0) < 0)
+		failure = errno == EINTR ? 0 : errno;
+	engine_pid = 0;
+	forward_signals(false);
+	return failure;
+}
+
+static void fold_rings(struct inputs *inputs)
+{
+	char cause[256];
+
+	for (size_t i = 0; i < inputs->paths->len; i++)
+		if (!log_fold(inputs->paths->pdata[i], cause, sizeof(cause)))
+			note(inputs->notes, "%s: %s", (char *)inputs->paths->pdata[i], cause);
+}
+
+static void report_on_engine(const struct options *options, int64_t since_ns, GError **error)
+{
+	char *directory[] = {(char *)g_getenv("GPUTAP_OUT"), NULL};
+	struct inputs inputs;
+	struct run *run = NULL;
+
+	if (inputs_select(&inputs, directory, g_getenv("GPUTAP_RUN"), since_ns, NULL)) {
+		fold_rings(&inputs);
+		run = run_analyse(&inputs, &options->run, error);
+	} else {
+		g_set_error(error, GPUTAP_ERROR, 0,
+			    "%s left no log in %s: it made no CUDA or HIP call, or could not write "
+			    "there",
+			    options->arguments[0], directory[0]);
+	}
+	inputs_clear(&inputs);
+	if (run) {
+		run_report(run, options->format, stderr);
+		run_free(run);
+	}
+}
+
+static int exit_like(int status)
+{
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	/* The engine's core is the only one of interest. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+	signal(WTERMSIG(status), SIG_DFL);
+	raise(WTERMSIG(status));
+	return 128 + WTERMSIG(status);
+}
+
+int verb_run(int argc, char **argv, GError **error)
+{
+	static const GOptionEntry entries[] = {
+		{"out", 'o', 0, G_OPTION_ARG_FILENAME, &out_option,
+		 "Write the logs here (default: gputap-logs)", "DIR"},
+		{"detail", 0, 0, G_OPTION_ARG_FILENAME, &detail_option,
+		 "default, or all to time every kernel and copy outside graphs", "LEVEL"},
+		{"mark-budget", 0, 0, G_OPTION_ARG_FILENAME, &budget_option,
+		 "The share of run time that marks may take", "SHARE"},
+		{"run", 0, 0, G_OPTION_ARG_FILENAME, &run_option, "The run's id", "ID"},
+		{0},
+	};
+	static const struct syntax syntax = {
+		.arguments = "-- ENGINE...",
+		.summary = "Run an engine under the shim, then report on stderr. Exits as the "
+			   "engine did.",
+		.analyses = true,
+		.takes_command = true,
+		.entries = entries,
+	};
+	struct options options;
+	struct roles *roles;
+
+	/* Whatever can be wrong with the options is found before the engine has run. */
+	if (!options_parse(&options, &syntax, argc, argv, error) ||
+	    !(roles = roles_new(options.run.kernel_names, error)))
+		return EXIT_USAGE;
+	roles_free(roles);
+	if (!prepare_environment(error))
+		return EXIT_USAGE;
+
+	int64_t since_ns = g_get_real_time() * 1000;
+	int status = 0, failure = run_engine(options.arguments, &status);
+	g_autoptr(GError) trouble = NULL;
+
+	if (failure) {
+		g_set_error(error, GPUTAP_ERROR, 0, "%s: %s", options.arguments[0],
+			    g_strerror(failure));
+		return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	}
+	report_on_engine(&options, since_ns, &trouble);
+	if (trouble)
+		message_print(trouble->message);
+	return exit_like(status);
+}

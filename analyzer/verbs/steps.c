@@ -1,0 +1,97 @@
+#include "verbs/verb.h"
+
+static const struct column columns[] = {
+	{"pid", "PID", CELL_INTEGER, 0},
+	{"lane", NULL, CELL_INTEGER, 0},
+	{"index", "STEP", CELL_INTEGER, 0},
+	{"phase", "PHASE", CELL_TEXT, 0},
+	{"tokens", "TOKENS", CELL_NUMBER, UNIT_COUNT},
+	{"outputs", "OUTPUTS", CELL_NUMBER, UNIT_COUNT},
+	{"warmup", "WARMUP", CELL_FLAG, 0},
+	{"start_ns", NULL, CELL_INTEGER, 0},
+	{"end_ns", NULL, CELL_INTEGER, 0},
+	{NULL, "AT", CELL_NUMBER, UNIT_SECONDS},
+	{"time", "TIME", CELL_NUMBER, UNIT_SECONDS},
+	{"compute", "COMPUTE", CELL_NUMBER, UNIT_SECONDS},
+	{"copy_wait", "COPY WAIT", CELL_NUMBER, UNIT_SECONDS},
+	{"host", "HOST", CELL_NUMBER, UNIT_SECONDS},
+	{"gputap", "GPUTAP", CELL_NUMBER, UNIT_SECONDS},
+	{"residual", "RESIDUAL", CELL_NUMBER, UNIT_SECONDS},
+	{"kernels", "KERNELS", CELL_INTEGER, 0},
+	{"weight_bytes", "WEIGHTS", CELL_NUMBER, UNIT_BYTES},
+	{"basis", "BASIS", CELL_TEXT, 0},
+};
+
+/* The table starts with its first row, so that an error leaves no half of a document. */
+struct listing {
+	enum format format;
+	struct table *table;
+};
+
+static struct table *listing_table(struct listing *listing)
+{
+	if (!listing->table)
+		listing->table = table_new_document(listing->format, stdout, "steps", columns,
+						    G_N_ELEMENTS(columns));
+	return listing->table;
+}
+
+static void add_step(void *data, const struct step *step)
+{
+	const struct window *window = step->window;
+	const int64_t *part_ns = step->split->part_ns;
+	bool timed = window->start_sharp && window->end_sharp;
+	const union cell cells[] = {
+		{.integer = step->engine->process->pid},
+		{.integer = step->engine->lane},
+		{.integer = step->engine->steps - 1},
+		{.text = phase_name(window->phase)},
+		{.number = window->tokens ? (double)window->tokens : NAN},
+		{.number = window->tokens ? (double)window->outputs : NAN},
+		{.flag = window->warmup},
+		{.integer = window->start_ns},
+		{.integer = window->end_ns},
+		{.number = (window->start_ns - step->engine->first_ns) / 1e9},
+		{.number = step->split->wall_ns / 1e9},
+		{.number = part_ns[PART_COMPUTE] / 1e9},
+		{.number = part_ns[PART_COPY_WAIT] / 1e9},
+		{.number = part_ns[PART_HOST] / 1e9},
+		{.number = part_ns[PART_GPUTAP] / 1e9},
+		{.number = part_ns[PART_RESIDUAL] / 1e9},
+		{.integer = step->kernels},
+		{.number = step->weight_bytes ? (double)step->weight_bytes : NAN},
+		{.text = basis_name(timed ? BASIS_MEASURED : BASIS_ESTIMATED)},
+	};
+
+	table_add(listing_table(data), cells);
+}
+
+int verb_steps(int argc, char **argv, GError **error)
+{
+	static const struct syntax syntax = {
+		.arguments = "PATH...",
+		.summary = "List every forward pass, with its phase, tokens and time ledger.",
+		.analyses = true,
+	};
+	struct options options;
+
+	if (!options_parse(&options, &syntax, argc, argv, error))
+		return EXIT_USAGE;
+
+	struct listing listing = {.format = options.format};
+
+	options.run.sink = add_step;
+	options.run.data = &listing;
+
+	struct run *run = options_analyse(&options, error);
+
+	if (run || listing.table)
+		table_end(listing_table(&listing));
+	if (!run)
+		return EXIT_USAGE;
+	run_print_notes(run);
+	if (!run->groups->len)
+		message_print("no generation loop found");
+	run_free(run);
+	return EXIT_SUCCESS;
+}

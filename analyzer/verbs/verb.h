@@ -1,0 +1,40 @@
+/* What the verbs share: options, and the way from paths to an analysed run. */
+#pragma once
+
+#include "analysis/run.h"
+#include "error.h"
+#include "render/table.h"
+
+#define EXIT_USAGE 2
+
+/* `argv[0]` is the verb. Returns the exit status, with `error` set if there is something to say. */
+typedef int verb_main(int argc, char **argv, GError **error);
+
+verb_main verb_run, verb_report, verb_steps, verb_kernels, verb_dump;
+
+/* Each option falls back on its GPUTAP_ variable. */
+struct options {
+	enum format format;
+	struct run_options run;
+	char **arguments; /* what is left, NULL-terminated; points into argv */
+};
+
+struct syntax {
+	const char *arguments, *summary;
+	bool analyses;		     /* takes --skip and its like */
+	bool takes_command;	     /* options end at the first argument */
+	const GOptionEntry *entries; /* the verb's own, or NULL */
+};
+
+bool options_parse(struct options *options, const struct syntax *syntax, int argc, char **argv,
+		   GError **error);
+
+/* Analyses the newest run among the arguments. */
+struct run *options_analyse(const struct options *options, GError **error);
+
+void run_report(const struct run *run, enum format format, FILE *out);
+
+/* To stderr, for outputs that have no place for them. */
+void run_print_notes(const struct run *run);
+void messages_print(const GPtrArray *texts);
+void message_print(const char *text);
