@@ -9,7 +9,7 @@
  * default of 0.2%, a second earns 2 ms. */
 #define RESULT_CAP_S 1.0
 #define EDGE_CAP_S 4.0
-#define EDGE_RESERVE_S 2.5 /* samples leave this much to the edges */
+#define EDGE_RESERVE_S 2.5 /* loads and samples leave this much to the edges */
 #define EDGE_OVERDRAFT_S 10.0
 #define SAMPLE_CAP_S 0.1
 
@@ -153,10 +153,14 @@ static bool spend_on_result(void)
 	return true;
 }
 
+static bool edges_have_spare(void)
+{
+	return budget.edges.open && budget.edges.credit_ns >= EDGE_RESERVE_S * budget.second_ns;
+}
+
 static bool spend_on_sample(void)
 {
-	if (budget.samples.credit_ns <= 0 || !budget.edges.open ||
-	    budget.edges.credit_ns < EDGE_RESERVE_S * budget.second_ns)
+	if (budget.samples.credit_ns <= 0 || !edges_have_spare())
 		return false;
 	budget.samples.credit_ns -= 2 * budget_price_ns();
 	budget_charge(&budget.edges, 2);
@@ -173,8 +177,10 @@ bool budget_spend(enum mark_purpose purpose, uint64_t now_ticks)
 	budget_accrue(now_ticks);
 	if (purpose == MARK_RESULT)
 		allowed = spend_on_result();
+	else if (purpose == MARK_SAMPLE)
+		allowed = spend_on_sample();
 	else
-		allowed = purpose == MARK_EDGE ? spend_on_edge() : spend_on_sample();
+		allowed = (purpose == MARK_EDGE || edges_have_spare()) && spend_on_edge();
 	pthread_mutex_unlock(&budget.lock);
 	return allowed;
 }

@@ -11,6 +11,7 @@
 enum mark_purpose {
 	MARK_RESULT, /* between kernels and a read-back */
 	MARK_EDGE,   /* any other change in the kind of work */
+	MARK_LOAD,   /* an edge among copies that no kernel follows, as when a model is loaded */
 	MARK_SAMPLE, /* a pair around one operation */
 	MARK_FREE,   /* paid for already */
 };

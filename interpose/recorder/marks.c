@@ -7,6 +7,8 @@
 /* Room for one row of float logits over the largest vocabularies. */
 #define RESULT_BYTES (2 << 20)
 #define FIRST_TWINS 5
+/* More large copies in a row than any layer's streamed weights make. */
+#define LOAD_COPIES 64
 
 enum when { BEFORE_CALL, AFTER_CALL };
 
@@ -18,6 +20,7 @@ struct sweep {
 };
 
 static int64_t last_serial;
+static uint64_t copies_since_kernel = LOAD_COPIES;
 
 enum work work_of_copy(enum direction direction, uint64_t bytes)
 {
@@ -152,10 +155,17 @@ static void mark_kernels(struct thread *thread, struct stream *stream, enum mark
 		mark_place(thread, stream, purpose, BEFORE_CALL);
 }
 
+/* Loading a model takes thousands of copies, which must not leave the first steps without credit.
+ */
+static enum mark_purpose copy_purpose(void)
+{
+	return shared_load(copies_since_kernel) < LOAD_COPIES ? MARK_EDGE : MARK_LOAD;
+}
+
 static void mark_unfinished(struct thread *thread, struct stream *stream)
 {
 	if (stream_ends_in(stream, TAIL_UNFINISHED))
-		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
+		mark_place(thread, stream, copy_purpose(), BEFORE_CALL);
 }
 
 static void mark_before_large(struct thread *thread, struct stream *stream)
@@ -163,7 +173,7 @@ static void mark_before_large(struct thread *thread, struct stream *stream)
 	/* The stream's own last mark says nothing of the streams that it implicitly waits for. */
 	if ((shared_load(stream->tail) != TAIL_NOTHING || stream_is_drained(stream)) &&
 	    !stream_is_idle(stream))
-		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
+		mark_place(thread, stream, copy_purpose(), BEFORE_CALL);
 }
 
 static bool work_is_read_back(enum work work)
@@ -213,6 +223,10 @@ void marks_after_work(struct thread *thread, struct stream *stream, enum work wo
 
 	shared_store(stream->tail, tail);
 	shared_store(stream->work_ticks, thread->begin_ticks);
+	if (work == WORK_KERNEL)
+		shared_store(copies_since_kernel, 0);
+	else if (work == WORK_LARGE_COPY)
+		shared_add(copies_since_kernel, 1);
 	if (finished)
 		stream_note_synced(stream, thread->begin_ticks);
 	if (!marks_are_possible())
@@ -221,7 +235,8 @@ void marks_after_work(struct thread *thread, struct stream *stream, enum work wo
 	if (sampled || session.mark_all)
 		mark_place(thread, stream, MARK_FREE, AFTER_CALL);
 	else if (tail == TAIL_UNFINISHED && work != WORK_RESULT && !finished)
-		mark_place(thread, stream, MARK_EDGE, AFTER_CALL);
+		mark_place(thread, stream, work == WORK_WAIT ? MARK_EDGE : copy_purpose(),
+			   AFTER_CALL);
 	if (work_is_read_back(work))
 		budget_note_read_back();
 }

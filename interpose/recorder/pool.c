@@ -35,7 +35,7 @@ static struct mark *pool_take_spare(struct pool *pool)
 
 	if (mark) {
 		pool->spare = mark->next;
-		shared_store(pool->spare_count, pool->spare_count - 1);
+		pool->spare_count--;
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return mark;
@@ -53,7 +53,7 @@ void pool_give_back(struct pool *pool, struct mark *mark)
 	pthread_mutex_lock(&pool->lock);
 	*mark = (struct mark){.next = pool->spare, .event = mark->event};
 	pool->spare = mark;
-	shared_store(pool->spare_count, pool->spare_count + 1);
+	pool->spare_count++;
 	pthread_mutex_unlock(&pool->lock);
 }
 
@@ -86,8 +86,12 @@ struct mark *pool_take_submitted(struct pool *pool)
 
 void pool_stock(struct context *context)
 {
-	for (uint32_t count = shared_load(context->pool.spare_count); count < STOCK_MARKS;
-	     count++) {
+	pthread_mutex_lock(&context->pool.lock);
+
+	uint32_t count = context->pool.spare_count;
+
+	pthread_mutex_unlock(&context->pool.lock);
+	for (; count < STOCK_MARKS; count++) {
 		struct mark *mark = mark_new(context);
 
 		if (!mark)

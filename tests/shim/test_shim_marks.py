@@ -129,6 +129,15 @@ def test_dear_marks_are_priced_and_rationed_in_stretches(runner, side):
     assert any(step.endswith("k|c") and "w|" not in step for step in steps), "results go on longest"
 
 
+def test_loading_a_model_leaves_credit_for_the_first_steps(runner):
+    load = f"repeat 4000 up 4 {LARGE} record 4 1 end sync 4"
+    step = f"kernel 3 9000 up 4 {LARGE} record 4 1 wait 3 1 kernel 3 9000 down 3 8 sync 3"
+    script = f"device 0 stream 3 stream 4 {load} repeat 10 {step} end"
+    log = runner.play("cuda", script, GPUTAP_SIM_EVENT_HOST_NS=20_000)
+    steps = outline(log).split("s")[1:-1]
+    assert steps[1:] == ["k|c|e|w|k|c"] * 9
+
+
 def test_a_kernel_that_runs_once_a_step_is_sampled_like_the_rest(runner):
     step = "repeat 100 same 3 5000 end rare 3 90000 same 3 5000 down 3 8 sync 3"
     log = runner.play("cuda", f"device 0 stream 3 repeat 150 {step} end")

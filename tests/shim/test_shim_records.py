@@ -183,9 +183,12 @@ def test_each_forked_child_and_each_exec_has_a_log_of_the_same_run(runner, api):
 
 
 def test_the_child_of_a_recording_process_leaves_its_log_alone(runner):
-    """A child cannot use its parent's driver, so its launch fails."""
+    """A child cannot use its parent's driver, so its launch fails. What the parent's other
+    threads held looks leaked in it."""
     script = "device 0 kernel 0 9 down 0 8 fork 3 end fork 1 bad_kernel 0 end kernel 0 9 sync 0"
-    runner.run("player-cuda", *script.split(), misuse=True)
+    runner.run(
+        "player-cuda", *script.split(), misuse=True, ASAN_OPTIONS="detect_leaks=0", stderr="(?s).*"
+    )
     parent, child = runner.logs()
     assert launch_counts([parent, child]) == [2, 1]
     assert parent.records[-1].type == child.records[-1].type == R.RECORD_END
