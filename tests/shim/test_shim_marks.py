@@ -135,7 +135,7 @@ def test_loading_a_model_leaves_credit_for_the_first_steps(runner):
     script = f"device 0 stream 3 stream 4 {load} repeat 10 {step} end"
     log = runner.play("cuda", script, GPUTAP_SIM_EVENT_HOST_NS=20_000)
     steps = outline(log).split("s")[1:-1]
-    assert steps[1:] == ["k|c|e|w|k|c"] * 9
+    assert steps[1:] == ["kc|e|w|k|c"] * 9
 
 
 def test_a_kernel_that_runs_once_a_step_is_sampled_like_the_rest(runner):
