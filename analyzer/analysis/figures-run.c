@@ -25,7 +25,7 @@ void figures_add_ledger(GArray *metrics, const char *prefix, const struct split 
 			figure = figure_unknown("there is no such step", BASIS_MEASURED);
 		} else if (!sampled && !split_is_marked(split)) {
 			figure.value = NAN;
-			figure.reason = "too few copies were marked; raise GPUTAP_MARK_BUDGET";
+			figure.reason = "copies ran inside graphs, or too few were marked";
 		}
 		metrics_add(metrics, prefix, "copy_wait_time", UNIT_SECONDS, figure);
 	}

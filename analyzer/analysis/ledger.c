@@ -123,7 +123,11 @@ void ledger_add(struct ledger *ledger, const struct op *op)
 		g_array_append_val(ledger->calls, op->call_end_ns);
 	if (op_is_work(op))
 		paint(ledger, WORK_SURE, op->active_from_ns, op->end_low_ns);
-	if (op_computes(op)) {
+	if (op->flags & OP_WITH_COPIES) {
+		paint(ledger, KERNEL_MAYBE, op->start_low_ns, op->end_high_ns);
+		paint(ledger, COPY_MAYBE, op->start_low_ns, op->end_high_ns);
+		paint(ledger, COPY_BLURRED, op->start_low_ns, op->end_high_ns);
+	} else if (op_computes(op)) {
 		paint(ledger, KERNEL_SURE, op->busy_from_ns, op->end_low_ns);
 		paint(ledger, KERNEL_MAYBE, op->start_low_ns, op->end_high_ns);
 	} else if (op_crosses_link(op)) {

@@ -58,6 +58,7 @@ static void emit_other(struct finder *finder, enum phase phase, const struct pas
 	     });
 }
 
+/* Work that is no step yields to whatever is submitted after it. */
 static int64_t work_end(const struct pass *pass, size_t first, size_t end)
 {
 	int64_t end_ns = 0;
@@ -65,7 +66,9 @@ static int64_t work_end(const struct pass *pass, size_t first, size_t end)
 	for (size_t i = first; i < end; i++)
 		if (op_is_work(pass_op(pass, i)))
 			end_ns = MAX(end_ns, pass_op(pass, i)->end_ns);
-	return end_ns;
+	if (pass->body != NO_OP && end <= pass->begin)
+		return MIN(end_ns, pass_op(pass, pass->begin)->call_begin_ns);
+	return MIN(end_ns, pass_op(pass, pass->ops->len - 1)->call_end_ns);
 }
 
 /* Returns the first op that is left. */

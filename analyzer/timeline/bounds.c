@@ -5,7 +5,8 @@
 /* A copy with the link to itself takes no longer than on the slowest link in use. */
 #define COPY_SETUP_LIMIT_NS 20000
 #define COPY_SLOWEST_BYTES_PER_NS 1
-#define SMALL_COPY_BYTES 65536
+/* A sync that returns later than a link this slow would explain was itself late. */
+#define COPY_SLOW_BYTES_PER_NS 5
 /* Picks a value within those bounds when nothing saw a small copy end: PCIe 4 x16. */
 #define COPY_TYPICAL_SETUP_NS 2000
 #define COPY_TYPICAL_BYTES_PER_NS 25
@@ -49,12 +50,19 @@ static int64_t mark_cost(const struct node *node)
 	return node->op.kind == OP_MARK ? node->context->mark_cost_ns : 0;
 }
 
+static bool is_staged(const struct op *op)
+{
+	return op->flags & OP_PAGEABLE && op->copy.bytes > SMALL_COPY_BYTES;
+}
+
 /* By then the device knew of the op. */
 static int64_t arrived_by(const struct node *node)
 {
 	const struct op *op = &node->op;
 
-	return (op->flags & OP_BLOCKING ? op->call_begin_ns : op->call_end_ns) + LAUNCH_LATENCY_NS;
+	bool runs_in_call = op->flags & OP_BLOCKING || is_staged(op);
+
+	return (runs_in_call ? op->call_begin_ns : op->call_end_ns) + LAUNCH_LATENCY_NS;
 }
 
 static bool is_fixed(const struct node *node)
@@ -105,8 +113,9 @@ static int64_t pin_marks(const struct window *window)
 
 		if (!has_device_time(node))
 			continue;
-		op->end_low_ns = op->end_high_ns = device_clock_to_host(
-			&node->context->clock, op->mark.device_ns, &node->clock_error_ns);
+		op->end_low_ns = op->end_high_ns =
+			device_clock_to_host(&node->context->clock, op->mark.device_ns,
+					     mark_cost(node), &node->clock_error_ns);
 		op->flags |= OP_PINNED;
 		worst_ns = MAX(worst_ns, node->clock_error_ns);
 	}
@@ -139,8 +148,10 @@ static void limit_forwards(const struct window *window)
 		} else if (op_crosses_link(op)) {
 			int64_t *taken_ns = &link_taken_till_ns[op->kind];
 
-			high_ns = add_saturating(MAX(op->start_high_ns, *taken_ns), copy_limit(op));
-			if (op->copy.bytes >= SMALL_COPY_BYTES)
+			high_ns = MAX(op->start_high_ns,
+				      MAX(*taken_ns, is_staged(op) ? op->call_end_ns : 0));
+			high_ns = add_saturating(high_ns, copy_limit(op));
+			if (op->copy.bytes > SMALL_COPY_BYTES)
 				*taken_ns = MAX(*taken_ns, MIN(high_ns, op->end_high_ns));
 		}
 		if (!is_fixed(node))
@@ -157,6 +168,23 @@ static void raise_cause(struct node *cause, int64_t low_ns, int64_t clock_error_
 	}
 }
 
+/* What the host's own wait shows of the op's end: nothing, if the host came back later than the op
+ * can explain. */
+static int64_t held_host_till(const struct node *node)
+{
+	const struct op *op = &node->op;
+	int64_t low_ns = node->blocked_till_ns - SYNC_SLACK_NS, latest_ns = op->end_high_ns;
+
+	if (is_staged(op) && !node->blocked_till_ns)
+		return MIN(op->call_end_ns - SYNC_SLACK_NS, latest_ns);
+	if (op_crosses_link(op) && !(op->flags & OP_PAGEABLE))
+		latest_ns = MIN(latest_ns,
+				add_saturating(op->start_high_ns,
+					       COPY_SETUP_LIMIT_NS +
+						       op->copy.bytes / COPY_SLOW_BYTES_PER_NS));
+	return low_ns <= latest_ns ? low_ns : 0;
+}
+
 /* A mark, record or wait that ended long after it arrived was held up, and so shows when the one
  * thing that can have held it ended. */
 static void raise_backwards(const struct window *window)
@@ -164,9 +192,8 @@ static void raise_backwards(const struct window *window)
 	for (struct node *node = window->end; node-- > window->first;) {
 		struct op *op = &node->op;
 
-		/* A sync that returned later than the work can have ended says nothing of it. */
-		if (!is_fixed(node) && node->blocked_till_ns - SYNC_SLACK_NS <= op->end_high_ns)
-			op->end_low_ns = MAX(op->end_low_ns, node->blocked_till_ns - SYNC_SLACK_NS);
+		if (!is_fixed(node))
+			op->end_low_ns = MAX(op->end_low_ns, held_host_till(node));
 		if (op->kind <= OP_HOLD || !op_in_stream(op))
 			continue;
 
@@ -190,7 +217,8 @@ static int64_t best_end(const struct node *node)
 	const struct op *op = &node->op;
 
 	if (!op_crosses_link(op) || op->end_high_ns - op->start_low_ns > 2 * copy_limit(op) ||
-	    node->done_by_ns <= op->end_high_ns || op->end_low_ns > op->start_high_ns)
+	    op->end_low_ns > op->start_high_ns ||
+	    node->done_by_ns <= MIN(op->end_high_ns, op->start_high_ns + COPY_SETUP_LIMIT_NS))
 		return op->end_high_ns;
 
 	int64_t typical_ns = MAX(op->start_low_ns, op->call_end_ns) + COPY_TYPICAL_SETUP_NS +
@@ -212,7 +240,8 @@ static void find_busy_stretch(const struct window *window, struct node *node)
 		work = is_fixed(work) ? NULL : node_before(window, work);
 
 	bool in_run = work && op_is_work(&work->op);
-	bool same_class = in_run && (!op_is_work(op) || op_computes(op) == op_computes(&work->op));
+	bool same_class = in_run && !(work->op.flags & OP_WITH_COPIES) &&
+			  (!op_is_work(op) || op_computes(op) == op_computes(&work->op));
 
 	op->busy_from_ns = MAX(from_ns, same_class ? before->op.busy_from_ns : end_high(before));
 	op->active_from_ns = MAX(from_ns, in_run ? before->op.active_from_ns : end_high(before));

@@ -79,6 +79,7 @@ void device_clock_observe(struct device_clock *clock, int64_t device_ns, int64_t
 struct stretch {
 	const struct bucket *first, *end;
 	struct bound origin;
+	int64_t hold_ns;
 };
 
 static double bound_at_origin(const struct stretch *stretch, struct bound bound, double slope)
@@ -97,6 +98,7 @@ static double stretch_gap(const struct stretch *stretch, double slope, double *l
 		*low = MAX(*low, bound_at_origin(stretch, bucket->low, slope));
 		high = MIN(high, bound_at_origin(stretch, bucket->high, slope));
 	}
+	*low += stretch->hold_ns;
 	return high - *low;
 }
 
@@ -108,7 +110,7 @@ static double slope_merit(const struct stretch *stretch, double slope, double pr
 	       STIFFNESS_NS * fabs(slope - previous);
 }
 
-static void fit(struct device_clock *clock, int64_t piece)
+static void fit(struct device_clock *clock, int64_t piece, int64_t hold_ns)
 {
 	int64_t start_ns = piece * PIECE_NS;
 	struct stretch stretch = {
@@ -117,6 +119,7 @@ static void fit(struct device_clock *clock, int64_t piece)
 	};
 	double left = -DRIFT_LIMIT, right = DRIFT_LIMIT, low;
 
+	stretch.hold_ns = hold_ns;
 	stretch.origin = (struct bound){start_ns, stretch.first->low.offset_ns};
 	/* The merit is concave in the slope. */
 	while (right - left > 1e-8) {
@@ -138,12 +141,13 @@ static void fit(struct device_clock *clock, int64_t piece)
 	clock->fitted = true;
 }
 
-int64_t device_clock_to_host(struct device_clock *clock, int64_t device_ns, int64_t *error_ns)
+int64_t device_clock_to_host(struct device_clock *clock, int64_t device_ns, int64_t hold_ns,
+			     int64_t *error_ns)
 {
 	int64_t piece = device_ns / PIECE_NS;
 
 	if (!clock->fitted || clock->piece != piece)
-		fit(clock, piece);
+		fit(clock, piece, hold_ns);
 	*error_ns = clock->error_ns;
 	return device_ns + clock->offset_ns +
 	       (int64_t)(clock->slope * (double)(device_ns - piece * PIECE_NS));

@@ -23,8 +23,10 @@ void device_clock_clear(struct device_clock *clock);
 void device_clock_observe(struct device_clock *clock, int64_t device_ns, int64_t low_ns,
 			  int64_t high_ns);
 
-/* `device_ns` must have been observed. The result is within `*error_ns` of the truth. */
-int64_t device_clock_to_host(struct device_clock *clock, int64_t device_ns, int64_t *error_ns);
+/* When the mark with this reading let its stream go on, to within `*error_ns`. The reading must
+ * have been observed. `hold_ns` is how long a mark holds its stream. */
+int64_t device_clock_to_host(struct device_clock *clock, int64_t device_ns, int64_t hold_ns,
+			     int64_t *error_ns);
 
 /* Drops what no time from `device_ns` on needs. */
 void device_clock_forget(struct device_clock *clock, int64_t device_ns);

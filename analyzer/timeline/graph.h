@@ -13,7 +13,8 @@ struct graph {
 
 	/* Set at its first launch */
 	uint32_t kernels, uploads, read_backs;
-	GArray *weights; /* uint32_t, in the order of use */
+	uint32_t large_copies; /* over a link */
+	GArray *weights;       /* uint32_t, in the order of use */
 };
 
 struct graph *graph_new(uint64_t version);

@@ -6,6 +6,9 @@
 
 #define NEVER INT64_MAX
 
+/* Smaller copies are not worth a mark, and never hold up their call. */
+#define SMALL_COPY_BYTES 65536
+
 /* A launch with more is treated as one whose arguments could not be read. */
 #define OP_WEIGHTS 6
 
@@ -43,8 +46,10 @@ enum op_flag {
 	OP_RESET = 1 << 8,    /* a memset of a whole allocation that kernels had used */
 	OP_SETUP = 1 << 9,    /* makes or destroys a stream or a context */
 	OP_ALLOCATES = 1 << 10,
-	OP_NO_CALL = 1 << 11,  /* gputap's own, implied, or a further part of a call */
-	OP_ISOLATED = 1 << 12, /* its bounds hold no other work of its stream */
+	OP_NO_CALL = 1 << 11,	  /* gputap's own, implied, or a further part of a call */
+	OP_PAGEABLE = 1 << 12,	  /* a copy whose call stages it */
+	OP_WITH_COPIES = 1 << 13, /* a graph with large copies over a link inside */
+	OP_ISOLATED = 1 << 14,	  /* its bounds hold no other work of its stream */
 };
 
 struct kernel;

@@ -74,6 +74,9 @@ static uint64_t node_append(struct order *order, const struct op *op, struct str
 
 	*node = (struct node){.op = *op, .done_by_ns = NEVER, .wanted_ns = NEVER};
 	node->op.stream = NO_STREAM;
+	/* A tracer does not say who waited for a copy, so all of its exposed time counts. */
+	if (op_crosses_link(op) && op->flags & (OP_PAGEABLE | OP_TRACED))
+		node->wanted_ns = op->call_begin_ns;
 	if (stream) {
 		node->op.stream = stream->index;
 		node->context = stream->context;
@@ -154,13 +157,6 @@ void order_add(struct order *order, const struct op *op, struct stream *stream, 
 		node_seen_done(node_find(order, number), op, true);
 		stream_set_finished(stream);
 	}
-}
-
-void order_want_last(struct order *order)
-{
-	struct node *node = &order->nodes[order->count - 1];
-
-	node->wanted_ns = node->op.call_begin_ns;
 }
 
 /* A sync does not cover what other threads submitted while it ran. */

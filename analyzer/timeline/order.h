@@ -16,8 +16,6 @@ void order_free(struct order *order);
 /* Appends a copy of the op, to `stream` unless that is NULL. `handle` names the event of a record
  * or a wait, or is a mark's serial. */
 void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle);
-/* The op just added was a copy for which its call waited, in part at least. */
-void order_want_last(struct order *order);
 
 /* The host has seen work finished. `call` is the sync or the successful poll. */
 void order_sync_stream(struct order *order, const struct op *call, struct stream *stream);

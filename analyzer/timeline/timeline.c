@@ -80,6 +80,7 @@ static void read_graph_launch(struct timeline *timeline, const uint64_t *field, 
 	if (graph) {
 		graph_seal(graph);
 		op->graph = graph_ref(graph);
+		op->flags |= graph->large_copies ? OP_WITH_COPIES : 0;
 	}
 	timeline->tally.unknown_graph_launches += !graph || graph->incomplete;
 }
@@ -234,6 +235,7 @@ static void add_call(struct timeline *timeline, const struct record *record)
 		stream = catalog_stream(&timeline->catalog, field[CALL_STREAM]);
 		stream->context->device->used |= op_is_work(&op);
 		op.flags |= flags & FLAG_BLOCKING ? OP_BLOCKING : 0;
+		op.flags |= flags & FLAG_PAGEABLE && op_crosses_link(&op) ? OP_PAGEABLE : 0;
 	}
 	if (stream && flags & FLAG_TIMED) {
 		op.flags |= OP_TRACED;
@@ -241,9 +243,6 @@ static void add_call(struct timeline *timeline, const struct record *record)
 		op.end_low_ns = op.end_high_ns = op.start_low_ns + time_limited(record->value);
 	}
 	order_add(timeline->order, &op, stream, field[EVENT_HANDLE]);
-	/* A tracer does not say who waited for a copy, so all of its exposed time counts. */
-	if (op_crosses_link(&op) && flags & (FLAG_PAGEABLE | FLAG_TIMED))
-		order_want_last(timeline->order);
 }
 
 static void add_mark(struct timeline *timeline, const struct record *record)

@@ -150,13 +150,23 @@ class Device:
             step.end_ns = (results or kernels)[-1].end_ns
 
     def measure_steps(self):
-        """Copy wait is the time with no kernel running and an awaited copy ready or running."""
-        intervals = [(o.ready_ns, o.end_ns) for s in self.steps for o in awaited_copies(s)]
-        either = Union(intervals + [(o.start_ns, o.end_ns) for o in self.kernels])
+        """Copy wait is the time with no kernel running and an awaited copy ready or running.
+
+        A pause between two kernels counts only up to the last such copy that ends in it: the
+        dispatch gaps of kernels that run beside a copy do not wait for it.
+        """
+        copies = [(o.ready_ns, o.end_ns) for s in self.steps for o in awaited_copies(s)]
+        stalls = []
+        for _, end_ns in copies:
+            begun = bisect.bisect_left(self.compute.starts, end_ns)
+            pause_ns = self.compute.ends[begun - 1] if begun else 0
+            if pause_ns < end_ns:
+                stalls.append((pause_ns, end_ns))
+        waiting, stalled, either = Union(copies), Union(stalls), Union(copies + stalls)
         for step in self.steps:
             step.busy_ns = self.busy.within(step)
             step.compute_ns = self.compute.within(step)
-            step.copy_wait_ns = either.within(step) - step.compute_ns
+            step.copy_wait_ns = waiting.within(step) + stalled.within(step) - either.within(step)
 
     @property
     def span_ns(self):

@@ -1,0 +1,40 @@
+"""Runs the analyzer."""
+
+import json
+import os
+import subprocess
+
+
+def gputap(build, *arguments, env=None, **options):
+    env = env or {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+    argv = [str(a) for a in (build / "analyzer/gputap", *arguments)]
+    return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=120, **options)
+
+
+def document(build, verb, *arguments):
+    done = gputap(build, verb, "--format", "json", *arguments)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert result["schema"] == 1
+    return result
+
+
+def report(build, *arguments):
+    return document(build, "report", *arguments)
+
+
+def metrics(build, *arguments):
+    return report(build, *arguments)["metrics"]
+
+
+def values(build, *arguments):
+    return {name: metric["value"] for name, metric in metrics(build, *arguments).items()}
+
+
+def steps(build, *arguments):
+    return document(build, "steps", *arguments)["steps"]
+
+
+def outline(steps):
+    """The phase and tokens of each step that is no warm-up."""
+    return [(step["phase"], step["tokens"]) for step in steps if not step["warmup"]]
