@@ -1,7 +1,5 @@
 #include "analysis/figures.h"
 
-/* A backed-up stream still pauses between two kernels, for at most this long. */
-#define DISPATCH_GAP_NS 2000
 /* Bounds further apart than this share give a range and no value. */
 #define BUSY_SPREAD_LIMIT 0.1
 
@@ -72,15 +70,15 @@ static struct activity join_activity(GArray *extents)
 	return all;
 }
 
-static struct figure busy_figure(struct activity activity, uint64_t untraced_kernels)
+static struct figure busy_figure(struct activity activity, int64_t slack_ns)
 {
 	double low = activity.busy_low_ns, high = activity.busy_high_ns;
 	struct figure figure = figure_of((low + high) / 2, BASIS_MEASURED);
 
-	if (low == high && !untraced_kernels)
+	if (low == high && !slack_ns)
 		return figure;
 	figure.basis = BASIS_INFERRED;
-	figure.low = MAX(low - (double)untraced_kernels * DISPATCH_GAP_NS, 0);
+	figure.low = MAX(low - slack_ns, 0);
 	figure.high = high;
 	if (high - low > BUSY_SPREAD_LIMIT * high) {
 		figure.value = NAN;
@@ -93,7 +91,7 @@ static struct figure busy_figure(struct activity activity, uint64_t untraced_ker
 static void add_device_time(GArray *metrics, const struct run *run)
 {
 	g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
-	uint64_t untraced_kernels = run->kernels.kernels;
+	int64_t slack_ns = 0;
 	struct split sum = {0};
 
 	for (size_t i = 0; i < run->processes->len; i++) {
@@ -102,7 +100,7 @@ static void add_device_time(GArray *metrics, const struct run *run)
 					process->last_ns + process->realtime_offset_ns,
 					&process->split};
 
-		untraced_kernels -= process->traced_kernels;
+		slack_ns += process->slack_ns;
 		split_add(&sum, &process->split);
 		if (process->worked)
 			g_array_append_val(extents, extent);
@@ -113,7 +111,7 @@ static void add_device_time(GArray *metrics, const struct run *run)
 	metrics_add(metrics, "gpu", "span", UNIT_SECONDS,
 		    figure_of(activity.span_ns * 1e-9, BASIS_MEASURED));
 	metrics_add(metrics, "gpu", "busy_time", UNIT_SECONDS,
-		    figure_scaled(busy_figure(activity, untraced_kernels), 1e-9));
+		    figure_scaled(busy_figure(activity, slack_ns), 1e-9));
 	metrics_add(metrics, "gpu", "time", UNIT_SECONDS,
 		    figure_of(sum.wall_ns * 1e-9, BASIS_MEASURED));
 	figures_add_ledger(metrics, "gpu", &sum, false);

@@ -13,6 +13,7 @@ enum layer {
 	COPY_BLURRED,
 	WORK_SURE,
 	HOLD_MAYBE,
+	MARK_DELAYS, /* a kernel */
 	MARK_ON_DEVICE,
 	MARK_ON_HOST,
 	LAYER_COUNT,
@@ -135,7 +136,8 @@ void ledger_add(struct ledger *ledger, const struct op *op)
 	} else if (op->kind == OP_HOLD) {
 		paint(ledger, HOLD_MAYBE, op->start_low_ns, op->end_high_ns);
 	} else if (op->kind == OP_MARK) {
-		paint(ledger, MARK_ON_DEVICE, op->end_ns - op->mark.cost_ns, op->end_ns);
+		paint(ledger, op->flags & OP_AWAITED ? MARK_DELAYS : MARK_ON_DEVICE,
+		      op->end_ns - op->mark.cost_ns, op->end_ns);
 		paint(ledger, MARK_ON_HOST, op->call_begin_ns, op->call_end_ns);
 	}
 }
@@ -153,6 +155,8 @@ static enum part part_for(unsigned layers)
 		return PART_COMPUTE;
 	if (HAS(KERNEL_MAYBE))
 		return PART_RESIDUAL;
+	if (HAS(MARK_DELAYS))
+		return PART_GPUTAP;
 	if (HAS(COPY_SURE) || HAS(COPY_AWAITED))
 		return PART_COPY_WAIT;
 	if (HAS(MARK_ON_DEVICE))
@@ -166,7 +170,7 @@ static void account(struct split *split, unsigned layers, int64_t ns, int64_t ho
 {
 	enum part part = part_for(layers);
 	bool work_maybe = HAS(KERNEL_MAYBE) || HAS(COPY_MAYBE);
-	bool copy_sure = HAS(COPY_SURE) && !HAS(KERNEL_MAYBE);
+	bool copy_sure = HAS(COPY_SURE) && part == PART_COPY_WAIT;
 	int64_t own_ns = part == PART_HOST ? MIN(hooks_ns, ns) : 0;
 
 	split->part_ns[part] += ns - own_ns;

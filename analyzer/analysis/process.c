@@ -2,6 +2,7 @@
 
 #include "timeline/graph.h"
 
+#define DISPATCH_GAP_NS 2000
 #define LEDGER_BACKLOG_CALLS 65536
 /* Calls of other threads may still be under way, and are recorded when they return. */
 #define LEDGER_LAG_NS 1000000000
@@ -36,13 +37,23 @@ static void take_ledger(struct process *process, int64_t end_ns)
 	process->taken_ns = end_ns;
 }
 
+/* A backed-up stream still pauses between two kernels, and a pageable copy while it is staged. */
+static int64_t slack(const struct op *op)
+{
+	if (op->flags & OP_TRACED)
+		return 0;
+	if (op->flags & OP_PAGEABLE)
+		return MAX(op->end_low_ns - MAX(op->active_from_ns, op->start_low_ns), 0);
+	return MAX(op_kernel_count(op), 1) * (int64_t)DISPATCH_GAP_NS;
+}
+
 static void note_work(struct process *process, const struct op *op)
 {
 	process->first_ns =
 		process->worked ? MIN(process->first_ns, op->start_low_ns) : op->start_low_ns;
 	process->last_ns = MAX(process->last_ns, op->end_ns);
 	process->worked = true;
-	process->traced_kernels += op->kind == OP_KERNEL && op->flags & OP_TRACED;
+	process->slack_ns += slack(op);
 	count_copies(process, op);
 }
 

@@ -17,7 +17,7 @@ struct process {
 	GPtrArray *devices;			/* all that it defined */
 	GPtrArray *engines;			/* one for each lane */
 	struct copies copies[OP_PEER_COPY + 1]; /* by op kind, memsets too */
-	uint64_t traced_kernels;
+	int64_t slack_ns; /* of the time that counts as busy, how much may have been pauses */
 	bool worked;
 	int64_t first_ns, last_ns; /* of its work on any device */
 	struct split split;	   /* of that span */

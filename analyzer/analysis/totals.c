@@ -62,13 +62,11 @@ void totals_add(struct totals *totals, const struct window *window, const struct
 		totals->least_coverage = MIN(totals->least_coverage, weights.coverage);
 	}
 	if (split_is_marked(split)) {
-		double wait = split->part_ns[PART_COPY_WAIT], wall = split->wall_ns;
+		double wait = split->part_ns[PART_COPY_WAIT];
 
 		split_add(&totals->marked, split);
 		totals->marked_steps++;
 		totals->wait_squares += wait * wait;
-		totals->wait_products += wait * wall;
-		totals->wall_squares += wall * wall;
 	}
 }
 
@@ -83,47 +81,42 @@ void totals_merge(struct totals *sum, const struct totals *totals)
 	split_add(&sum->marked, &totals->marked);
 	sum->marked_steps += totals->marked_steps;
 	sum->wait_squares += totals->wait_squares;
-	sum->wait_products += totals->wait_products;
-	sum->wall_squares += totals->wall_squares;
 	sum->weight_bytes += totals->weight_bytes;
 	sum->weighed_steps += totals->weighed_steps;
 	sum->least_coverage = MIN(sum->least_coverage, totals->least_coverage);
 }
 
-/* Hands the unmarked steps' residual to the parts that they have less of than the marked ones. */
-static void fill_in(const struct totals *totals, struct split *ledger)
+static void move_residual(struct split *ledger, enum part part, double ns)
 {
-	const struct split *marked = &totals->marked;
-	double scale = (double)ledger->wall_ns / marked->wall_ns, lack[PART_COUNT], lack_sum = 0;
-	double spare = ledger->part_ns[PART_RESIDUAL] - marked->part_ns[PART_RESIDUAL] * scale;
+	int64_t room_ns =
+		MIN(ledger->high_ns[part] - ledger->part_ns[part], ledger->part_ns[PART_RESIDUAL]);
+	int64_t moved_ns = CLAMP(ns, 0, MAX(room_ns, 0));
 
-	/* The unmarked steps cost gputap less. */
-	for (int part = 0; part < PART_GPUTAP; part++) {
-		lack[part] = CLAMP(marked->part_ns[part] * scale, ledger->part_ns[part],
-				   ledger->high_ns[part]) -
-			     ledger->part_ns[part];
-		lack_sum += lack[part];
-	}
-	for (int part = 0; part < PART_GPUTAP && lack_sum > 0 && spare > 0; part++) {
-		int64_t share_ns = lack[part] * spare / lack_sum;
-
-		share_ns = MIN(share_ns, ledger->high_ns[part] - ledger->part_ns[part]);
-		ledger->part_ns[part] += share_ns;
-		ledger->part_ns[PART_RESIDUAL] -= share_ns;
-	}
+	ledger->part_ns[part] += moved_ns;
+	ledger->part_ns[PART_RESIDUAL] -= moved_ns;
 	ledger->low_ns[PART_RESIDUAL] = ledger->high_ns[PART_RESIDUAL] =
 		ledger->part_ns[PART_RESIDUAL];
 }
 
-/* The marked steps' own bounds, scaled up, and the standard error of a ratio estimate. */
-static void narrow_copy_wait(const struct totals *totals, struct split *ledger)
+/* Gives each unmarked step, out of its residual, what it has less of than the mean marked step.
+ * That goes by steps and not by time, since a step that runs long copies no more. */
+static void fill_in(const struct totals *totals, double scale, struct split *ledger)
+{
+	static const enum part order[] = {PART_COPY_WAIT, PART_COMPUTE, PART_HOST};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+		move_residual(ledger, order[i],
+			      totals->marked.part_ns[order[i]] * scale - ledger->part_ns[order[i]]);
+}
+
+/* The marked steps' own bounds, scaled up, with two standard errors and the cost of their marks. */
+static void narrow_copy_wait(const struct totals *totals, double scale, struct split *ledger)
 {
 	const struct split *marked = &totals->marked;
-	double count = totals->marked_steps, scale = (double)ledger->wall_ns / marked->wall_ns;
-	double wait = marked->part_ns[PART_COPY_WAIT], ratio = wait / marked->wall_ns;
-	double squares = totals->wait_squares - 2 * ratio * totals->wait_products +
-			 ratio * ratio * totals->wall_squares;
-	double margin = 2 * sqrt(MAX(squares, 0) * count / (count - 1) * scale * (scale - 1));
+	double count = totals->marked_steps, wait = marked->part_ns[PART_COPY_WAIT];
+	double variance = MAX(totals->wait_squares - wait * wait / count, 0) / (count - 1);
+	double margin = 2 * sqrt(variance * count * scale * (scale - 1)) +
+			marked->part_ns[PART_GPUTAP] * (scale - 1);
 	double value = ledger->part_ns[PART_COPY_WAIT];
 	double low = MIN(value, marked->low_ns[PART_COPY_WAIT] * scale) - margin;
 	double high = MAX(value, marked->high_ns[PART_COPY_WAIT] * scale) + margin;
@@ -135,10 +128,12 @@ static void narrow_copy_wait(const struct totals *totals, struct split *ledger)
 bool totals_ledger(const struct totals *totals, struct split *ledger)
 {
 	*ledger = totals->all;
-	if (totals->marked_steps < SAMPLE_MIN_STEPS || totals->marked.wall_ns <= 0 ||
-	    totals->marked_steps == totals->steps)
+	if (totals->marked_steps < SAMPLE_MIN_STEPS || totals->marked_steps == totals->steps)
 		return false;
-	fill_in(totals, ledger);
-	narrow_copy_wait(totals, ledger);
+
+	double scale = (double)totals->steps / totals->marked_steps;
+
+	fill_in(totals, scale, ledger);
+	narrow_copy_wait(totals, scale, ledger);
 	return true;
 }

@@ -23,7 +23,7 @@ struct totals {
 	/* Steps whose copies all have known edges stand for the others. */
 	struct split marked;
 	uint64_t marked_steps;
-	double wait_squares, wait_products, wall_squares;
+	double wait_squares;
 
 	double weight_bytes;
 	uint64_t weighed_steps;

@@ -220,7 +220,8 @@ static bool scan_weights(struct cutter *cutter, const struct op *op)
 	for (size_t i = 0; i < count; i++) {
 		uint64_t *last_use = &g_array_index(cutter->last_use, uint64_t, weights[i]);
 
-		if (!memory_is_weight(cutter->memory, weights[i]))
+		/* A slot is known for one only after a few fills, so its weights look new late. */
+		if (!memory_is_resident(cutter->memory, weights[i]))
 			continue;
 		if (*last_use < scan->first_serial)
 			note_new_weight(cutter, weights[i]);

@@ -3,6 +3,8 @@
 /* Fewer uploads that are never overwritten are inputs that happened to land in fresh memory. */
 #define LOAD_MIN_UPLOADS 4
 #define INPUT_MAX_UPLOADS 12
+#define STATE_MIN_BYTES 256
+#define STATE_PIECES 4
 
 static bool is_input(const struct op *op)
 {
@@ -17,16 +19,16 @@ static size_t load_limit(const struct pass *pass)
 
 	if (pass->body == NO_OP)
 		return pass->ops->len;
-	for (size_t i = pass->body; i-- > 0 && uploads <= INPUT_MAX_UPLOADS;) {
+	for (size_t i = pass->body; i-- > 0;) {
 		const struct op *op = pass_op(pass, i);
 
-		if (is_input(op))
-			break;
 		uploads += op->kind == OP_UPLOAD;
+		if (is_input(op) || uploads > INPUT_MAX_UPLOADS)
+			return pass->body;
 		if (uploads && (op->flags & (OP_SETUP | OP_ALLOCATES) || op->kind == OP_MEMSET))
 			return i;
 	}
-	return pass->body;
+	return 0;
 }
 
 static void find_load(struct pass *pass)
@@ -76,14 +78,37 @@ static bool add_output(struct pass *pass, const struct op *op)
 	return true;
 }
 
-/* The output is what the host first waits for after the body. Later read-backs are housekeeping,
- * such as saving the KV cache. */
+/* Whether the read-back at `first` starts saving the KV cache, a piece and a sync at a time. */
+static bool saves_state(const struct pass *pass, size_t first)
+{
+	uint64_t bytes = pass_op(pass, first)->copy.bytes;
+	size_t pieces = 1;
+
+	for (size_t i = first + 1; i < pass->ops->len && bytes >= STATE_MIN_BYTES; i++) {
+		const struct op *op = pass_op(pass, i);
+
+		if (op_launches(op))
+			break;
+		if (op->kind == OP_READ_BACK &&
+		    (op->copy.bytes == bytes || ++pieces == STATE_PIECES))
+			return true;
+	}
+	return false;
+}
+
+/* The output is what the host first waits for after the body. Later read-backs are housekeeping. */
 static void find_result(struct pass *pass)
 {
+	bool synced = false;
+
 	pass->result = pass->body_last;
 	for (size_t i = pass->body_last; i < pass->ops->len; i++) {
 		const struct op *op = pass_op(pass, i);
 
+		if (synced && op->kind == OP_READ_BACK && !pass->output_bytes &&
+		    saves_state(pass, i))
+			break;
+		synced = op->kind == OP_SYNC || (synced && !op_launches(op));
 		if (add_output(pass, op) || (op_launches(op) && !pass->output_bytes))
 			pass->result = i;
 		if (pass->output_bytes && (op->kind == OP_SYNC || op->flags & OP_BLOCKING))

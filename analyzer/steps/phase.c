@@ -134,7 +134,7 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 
 	for (size_t i = 0; i < RECENT_BATCHES; i++)
 		widest = MAX(widest, history->batches[i]);
-	if (history->batches[RECENT_BATCHES - 1] && window->tokens > widest)
+	if (widest && window->tokens > MAX(widest, history->joined))
 		return PHASE_MIXED;
 	if (history->steps && history->last.phase == PHASE_PREFILL && !history->last.warmup &&
 	    decode_width(history, near, 1) == history->prompt_outputs + window->outputs)
@@ -166,6 +166,8 @@ static void remember(struct history *history, const struct pass *pass, const str
 			sizeof(history->batches) - sizeof(*history->batches));
 		history->batches[0] = window->outputs;
 	}
+	if (window->phase == PHASE_DECODE && history->prompt_outputs)
+		history->joined = history->prompt_outputs;
 	if (window->phase == PHASE_DECODE || window->warmup)
 		history->prompt_outputs = 0;
 	else

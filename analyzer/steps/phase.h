@@ -23,6 +23,7 @@ struct history {
 	struct window last;
 	uint64_t output_end;		  /* host address */
 	uint32_t prompt_outputs;	  /* since the last decode step */
+	uint32_t joined;		  /* the same, before the decode steps in progress */
 	uint32_t batches[RECENT_BATCHES]; /* outputs of the latest decode batches, newest first */
 };
 

@@ -4,10 +4,21 @@
 
 /* The norm is among a layer's first few kernels. */
 #define OPENING_KERNELS 3
+/* The same kernel may also norm each head of the queries and keys. */
+#define ROW_KERNEL_MIN_SHARE 0.4
+/* Sizes of up to 8 times this are too small to be products of a model's dimensions. */
+#define FEW_TOKENS 16
 #define INPUT_LIMIT 64
 
+/* A kernel that may run a block a token. */
+struct suspect {
+	const struct launch *launch;
+	int place; /* the earlier, the higher */
+	double merit;
+};
+
 struct opening {
-	const struct op *launch[OPENING_KERNELS];
+	struct suspect suspects[2 * OPENING_KERNELS];
 	size_t count;
 };
 
@@ -76,17 +87,56 @@ static bool runs_per_layer(const struct census *census, const struct op *launch)
 	return census_count(census, launch->launch.kernel) >= MAX(2, census->launches->len / 100);
 }
 
-/* The first per-layer kernels, from the first that reads a weight if pointers are known. */
+/* Of a kernel's launches in the first layers, the share that has this one's grid. */
+static double grid_share(const struct census *census, const struct op *launch)
+{
+	size_t same = 0, all = 0, total = census->launches->len;
+
+	for (size_t i = 0; i < total - total / 3; i++) {
+		const struct launch *other = &census_launch(census, i)->launch;
+
+		all += other->kernel == launch->launch.kernel;
+		same += other->kernel == launch->launch.kernel &&
+			other->rows == launch->launch.rows;
+	}
+	return all ? (double)same / all : 0;
+}
+
+static void opening_add(struct opening *opening, const struct census *census, size_t first,
+			bool reads_weight)
+{
+	int place = OPENING_KERNELS;
+
+	for (size_t i = first; i < census->launches->len && place; i++) {
+		const struct op *launch = census_launch(census, i);
+
+		if (!runs_per_layer(census, launch))
+			continue;
+
+		double share = grid_share(census, launch);
+
+		if (share >= ROW_KERNEL_MIN_SHARE)
+			opening->suspects[opening->count++] = (struct suspect){
+				.launch = &launch->launch,
+				.place = place,
+				.merit = share +
+					 (reads_weight && place == OPENING_KERNELS ? 0.5 : 0),
+			};
+		place--;
+	}
+}
+
+/* The first per-layer kernels, from the first that reads a weight and from the very first. */
 static struct opening find_opening(const struct census *census)
 {
 	struct opening opening = {0};
-	size_t total = census->launches->len, i = 0;
+	size_t total = census->launches->len, weighted = 0;
 
-	while (i < total && !census_launch(census, i)->launch.weight_count)
-		i++;
-	for (i = i < total / 8 ? i : 0; i < total && opening.count < OPENING_KERNELS; i++)
-		if (runs_per_layer(census, census_launch(census, i)))
-			opening.launch[opening.count++] = census_launch(census, i);
+	while (weighted < total && !census_launch(census, weighted)->launch.weight_count)
+		weighted++;
+	if (weighted <= total / 8)
+		opening_add(&opening, census, weighted, true);
+	opening_add(&opening, census, 0, false);
 	return opening;
 }
 
@@ -121,6 +171,7 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 	const struct census *census = &witness->census;
 	struct reading reading = {.tokens = tokens};
 	int narrow = 0, wide = 0, place = 0;
+	double merit = 0;
 
 	for (size_t i = 0; i < witness->sizes->len; i++) {
 		uint64_t bytes = g_array_index(witness->sizes, uint64_t, i);
@@ -129,10 +180,15 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 		wide += bytes == 8 * tokens;
 		reading.multiples += bytes % (4 * tokens) == 0;
 	}
-	for (size_t i = opening->count; i-- > 0;) {
-		if (opening->launch[i]->launch.rows == tokens) {
-			reading.row_kernel = opening->launch[i]->launch.kernel;
-			place = OPENING_KERNELS - i;
+	for (size_t i = 0; i < opening->count; i++) {
+		const struct suspect *suspect = &opening->suspects[i];
+
+		if (suspect->launch->rows != tokens)
+			continue;
+		place = MAX(place, suspect->place);
+		if (suspect->merit > merit) {
+			merit = suspect->merit;
+			reading.row_kernel = suspect->launch->kernel;
 		}
 	}
 
@@ -148,8 +204,9 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 	if (known)
 		reading.row_kernel = witness->row_kernel;
 	reading.firm = widths == 2 && grid;
-	reading.score = 2 * widths + grid + MAX(place, known ? OPENING_KERNELS : 0) +
-			(widths == 2 ? MIN(narrow + wide - 2, 2) : 0);
+	reading.score =
+		2 * widths + grid + MAX(place, known ? OPENING_KERNELS : 0) +
+		(widths == 2 || tokens <= FEW_TOKENS ? CLAMP(narrow + wide - widths, 0, 2) : 0);
 	return reading;
 }
 

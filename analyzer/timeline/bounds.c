@@ -2,6 +2,7 @@
 
 /* Work reaches an idle stream at most this long after its call returns. */
 #define LAUNCH_LATENCY_NS 8000
+#define MARK_JITTER_NS 1000
 /* A copy with the link to itself takes no longer than on the slowest link in use. */
 #define COPY_SETUP_LIMIT_NS 20000
 #define COPY_SLOWEST_BYTES_PER_NS 1
@@ -285,6 +286,22 @@ static void settle(const struct window *window, struct node *node, int64_t horiz
 	find_isolation(window, node);
 }
 
+/* A mark delays a kernel if nothing but marks takes time between the two. */
+static void find_delaying_marks(const struct window *window)
+{
+	for (struct node *node = window->end; node-- > window->first;) {
+		struct node *before = node_before(window, node);
+		const struct op *op = &node->op;
+
+		if (!before || before->op.kind <= OP_HOLD)
+			continue;
+		if (op_computes(op) ||
+		    (op->kind > OP_HOLD && op->flags & OP_AWAITED &&
+		     op->end_high_ns - mark_cost(node) <= end_high(before) + MARK_JITTER_NS))
+			before->op.flags |= OP_AWAITED;
+	}
+}
+
 int64_t bounds_resolve(struct node *nodes, size_t count, int64_t horizon_ns)
 {
 	const struct window window = {nodes, nodes + count};
@@ -311,5 +328,6 @@ int64_t bounds_resolve(struct node *nodes, size_t count, int64_t horizon_ns)
 		if (op_crosses_link(&node->op) && node->wanted_ns < node->op.end_ns)
 			node->op.flags |= OP_AWAITED;
 	}
+	find_delaying_marks(&window);
 	return clock_error_ns;
 }

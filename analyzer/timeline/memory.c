@@ -387,11 +387,9 @@ uint32_t memory_weight_limit(const struct memory *memory)
 	return memory->pieces->len;
 }
 
-bool memory_is_weight(const struct memory *memory, uint32_t id)
+bool memory_is_resident(const struct memory *memory, uint32_t id)
 {
-	uint32_t upload = piece_get(memory, id)->upload;
-
-	return !upload || upload_get(memory, upload)->live;
+	return upload_get(memory, piece_get(memory, id)->upload)->live;
 }
 
 static uint64_t uploaded_bytes(const struct memory *memory, const struct allocation *allocation,
@@ -415,7 +413,7 @@ struct weight memory_weight(struct memory *memory, uint32_t id)
 {
 	struct piece *piece = piece_get(memory, id);
 
-	if (!memory_is_weight(memory, id))
+	if (piece->upload && !memory_is_resident(memory, id))
 		return (struct weight){0};
 	if (piece->upload && piece->bytes_revision != memory->revision) {
 		GTreeNode *next = g_tree_upper_bound(piece->allocation->cuts,

@@ -41,7 +41,7 @@ struct weight {
 
 /* Ids are below this. */
 uint32_t memory_weight_limit(const struct memory *memory);
-bool memory_is_weight(const struct memory *memory, uint32_t id);
+bool memory_is_resident(const struct memory *memory, uint32_t id);
 struct weight memory_weight(struct memory *memory, uint32_t id);
 /* All resident bytes on the device that were allocated at the same time as this weight. */
 uint64_t memory_resident_bytes(const struct memory *memory, uint32_t id);

@@ -36,7 +36,7 @@ enum op_kind {
 enum op_flag {
 	OP_TRACED = 1 << 0,  /* a tracer gave its start and end */
 	OP_PINNED = 1 << 1,  /* a mark whose device time is known */
-	OP_AWAITED = 1 << 2, /* a copy that a kernel or the host wanted before it ended */
+	OP_AWAITED = 1 << 2, /* a copy or a mark that a kernel or the host had to wait for */
 	OP_UNBOUNDED =
 		1 << 3,	      /* nothing shows that it ended; end_high_ns is the latest time seen */
 	OP_BLOCKING = 1 << 4, /* its call returned after it ended */

@@ -22,12 +22,12 @@ from support.models import FIRST_WORD
 TIMEOUT_S = 120
 
 
-def command(program, model, *, cuda=13, flash_attention=True):
+def command(program, model, *, cuda=13, flash_attention=True, layers=99):
     path = CACHE / f"llama-cuda{cuda}" / "bin" / program
     if not path.exists():
         pytest.skip("llama.cpp is not installed: run tools/fetch-llama")
     switch = ("0", "1") if program == "llama-bench" else ("off", "on")
-    return [path, "-m", model.path, "-t", 1, "-ngl", 99, "-fa", switch[flash_attention]]
+    return [path, "-m", model.path, "-t", 1, "-ngl", layers, "-fa", switch[flash_attention]]
 
 
 def start(program, model, env, arguments, *, graphs=True, stdout, stderr, **build):
