@@ -1,5 +1,7 @@
 #include "analysis/weights.h"
 
+#include <math.h>
+
 #include "timeline/graph.h"
 
 /* In a forward pass a far larger share of the launches reads weights. Below it, the model was made
@@ -41,19 +43,16 @@ static uint64_t step_shape(const struct weigher *weigher, const struct window *s
 }
 
 struct sums {
-	uint64_t bytes, named_bytes, resident_bytes;
+	uint64_t bytes;
 	size_t weighted_launches, opaque_launches;
-	GPtrArray *devices;
+	GHashTable *devices; /* -> one of the weights on it */
 };
 
 static void note_device(struct weigher *weigher, struct sums *sums, uint32_t id,
 			struct device *device)
 {
-	if (g_ptr_array_find(sums->devices, device, NULL))
-		return;
-	g_ptr_array_add(sums->devices, device);
-	sums->resident_bytes += memory_resident_bytes(weigher->memory, id);
-	if (!g_ptr_array_find(weigher->devices, device, NULL))
+	if (g_hash_table_insert(sums->devices, device, GUINT_TO_POINTER(id)) &&
+	    !g_ptr_array_find(weigher->devices, device, NULL))
 		g_ptr_array_add(weigher->devices, device);
 }
 
@@ -72,14 +71,25 @@ static void add_launch(struct weigher *weigher, struct sums *sums, const struct 
 		weighted |= weight.bytes > 0;
 		if (!weight.bytes || *last_use == weigher->serial)
 			continue;
-		if (*last_use != weigher->serial - 1 && !weight.streamed)
-			sums->named_bytes += weight.bytes;
 		if (!gathers)
 			sums->bytes += weight.bytes;
 		*last_use = weigher->serial - gathers;
 		note_device(weigher, sums, launch->weight[i], weight.device);
 	}
 	sums->weighted_launches += weighted;
+}
+
+static double least_used_share(struct weigher *weigher, GHashTable *devices)
+{
+	double least = 1;
+	GHashTableIter iterator;
+	void *weight;
+
+	g_hash_table_iter_init(&iterator, devices);
+	while (g_hash_table_iter_next(&iterator, NULL, &weight))
+		least = fmin(least, memory_used_share(weigher->memory, GPOINTER_TO_UINT(weight),
+						      (const uint64_t *)weigher->last_use->data));
+	return least;
 }
 
 struct weight_use weigher_weigh(struct weigher *weigher, const struct window *step)
@@ -89,7 +99,7 @@ struct weight_use weigher_weigh(struct weigher *weigher, const struct window *st
 	if (shape == weigher->last_shape)
 		return weigher->last;
 
-	g_autoptr(GPtrArray) devices = g_ptr_array_new();
+	g_autoptr(GHashTable) devices = g_hash_table_new(NULL, NULL);
 	struct sums sums = {.devices = devices};
 	const struct census *census = &weigher->census;
 
@@ -107,11 +117,8 @@ struct weight_use weigher_weigh(struct weigher *weigher, const struct window *st
 	weigher->last = (struct weight_use){0};
 	if (sums.weighted_launches > SWEEP_MIN_SHARE * launches) {
 		weigher->last.bytes = sums.bytes;
-		weigher->last.coverage = 1 - sums.opaque_launches / launches;
-		if (sums.resident_bytes)
-			weigher->last.coverage =
-				MIN(weigher->last.coverage,
-				    (double)sums.named_bytes / sums.resident_bytes);
+		weigher->last.coverage = MIN(1 - sums.opaque_launches / launches,
+					     least_used_share(weigher, devices));
 	}
 	return weigher->last;
 }

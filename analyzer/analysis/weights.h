@@ -9,7 +9,7 @@
 
 struct weight_use {
 	uint64_t bytes; /* 0 if the step shows no sweep over weights */
-	/* The lesser of: launches whose arguments were read; resident bytes that some launch named
+	/* The lesser of: launches whose arguments were read; resident bytes that any step has used
 	 */
 	double coverage;
 };

@@ -56,7 +56,7 @@ static const struct {
 		NUMBER("mark_host_ns"), NUMBER("mark_device_ns")}},
 	[RECORD_LOSS] = {"loss", {
 		WORD("cause", "ring_full", "write_failed", "mark_unread", "unhooked")}},
-	[RECORD_END] = {"end", {{0}}},
+	[RECORD_END] = {"end", {WORD("cause", "exit", "folded")}},
 };
 /* clang-format on */
 

@@ -12,7 +12,8 @@
 #define PAUSE_MIN_NS 250000000
 #define PAUSE_MIN_RATIO 10
 
-/* An edge is sharp if it is known this closely, or to a hundredth of the step. */
+/* An edge is sharp if it is known this closely, with a nanosecond more for each byte read back, or
+ * to a hundredth of the step. */
 #define SHARP_NS 50000
 
 struct finder {
@@ -128,7 +129,8 @@ static void emit_step(struct finder *finder, const struct pass *pass, size_t fir
 	window.op_count = pass->ops->len - first;
 	window.end_sharp = !(result->flags & OP_UNBOUNDED) &&
 			   result->end_high_ns - result->end_low_ns <=
-				   MAX(SHARP_NS, (window.end_ns - window.start_ns) / 100);
+				   MAX(SHARP_NS + (int64_t)pass->output_bytes,
+				       (window.end_ns - window.start_ns) / 100);
 	emit(finder, &window);
 	finder->cursor_sharp = window.end_sharp;
 	finder->chained = !pass->setup_after && !window.warmup;

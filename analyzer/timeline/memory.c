@@ -423,22 +423,29 @@ struct weight memory_weight(struct memory *memory, uint32_t id)
 		piece->bytes = uploaded_bytes(memory, piece->allocation, piece->address, end);
 		piece->bytes_revision = memory->revision;
 	}
-	return (struct weight){piece->bytes, piece->allocation->device, !piece->upload};
+	return (struct weight){piece->bytes, piece->allocation->device};
 }
 
-uint64_t memory_resident_bytes(const struct memory *memory, uint32_t id)
+double memory_used_share(struct memory *memory, uint32_t id, const uint64_t *used)
 {
 	const struct allocation *own = piece_get(memory, id)->allocation;
-	uint64_t bytes = 0;
+	uint64_t all_bytes = 0, used_bytes = 0;
 
 	for (size_t i = 0; i < memory->loaded->len; i++) {
 		const struct allocation *other = memory->loaded->pdata[i];
 
-		if (other->device == own->device && other->born < own->died &&
-		    other->died > own->first_used - 1)
-			bytes += uploaded_bytes(memory, other, 0, UINT64_MAX);
+		if (other->device != own->device || other->born >= own->died ||
+		    other->died < own->first_used)
+			continue;
+		all_bytes += uploaded_bytes(memory, other, 0, UINT64_MAX);
+		for (GTreeNode *cut = g_tree_node_first(other->cuts); cut;
+		     cut = g_tree_node_next(cut)) {
+			uint32_t weight = GPOINTER_TO_UINT(g_tree_node_value(cut));
+
+			used_bytes += used[weight] ? memory_weight(memory, weight).bytes : 0;
+		}
 	}
-	return bytes;
+	return all_bytes ? (double)used_bytes / all_bytes : 1;
 }
 
 uint64_t memory_revision(const struct memory *memory)

@@ -36,14 +36,14 @@ bool memory_upload_is_load(const struct memory *memory, uint32_t upload);
 struct weight {
 	uint64_t bytes; /* 0 if it turned out to be no weight */
 	struct device *device;
-	bool streamed;
 };
 
 /* Ids are below this. */
 uint32_t memory_weight_limit(const struct memory *memory);
 bool memory_is_resident(const struct memory *memory, uint32_t id);
 struct weight memory_weight(struct memory *memory, uint32_t id);
-/* All resident bytes on the device that were allocated at the same time as this weight. */
-uint64_t memory_resident_bytes(const struct memory *memory, uint32_t id);
+/* Of the resident bytes that shared the device with this weight, the share that lies in weights for
+ * which `used[id]` is not 0. */
+double memory_used_share(struct memory *memory, uint32_t id, const uint64_t *used);
 /* Changes whenever an answer of the functions above may have changed. */
 uint64_t memory_revision(const struct memory *memory);

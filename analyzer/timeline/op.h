@@ -57,7 +57,7 @@ struct graph;
 
 struct launch {
 	struct kernel *kernel;
-	uint32_t rows; /* grid.x; 0 if not known */
+	uint32_t rows; /* the grid's blocks; 0 if not known */
 	uint32_t weight_count;
 	uint32_t weight[OP_WEIGHTS]; /* ids in the process's struct memory */
 };

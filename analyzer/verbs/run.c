@@ -75,16 +75,28 @@ static const char *variable_settle(const char *name, const char *option, const c
 	return g_getenv(name);
 }
 
+static bool is_share(const char *text)
+{
+	char *end;
+	double share = g_ascii_strtod(text, &end);
+
+	return end != text && share >= 0 && share <= (*end == '%' ? 100 : 1) && !end[*end == '%'];
+}
+
 static bool prepare_environment(GError **error)
 {
 	const char *detail = variable_settle("GPUTAP_DETAIL", detail_option, NULL);
+	const char *budget = variable_settle("GPUTAP_MARK_BUDGET", budget_option, NULL);
 	g_autofree char *out = g_canonicalize_filename(
 		variable_settle("GPUTAP_OUT", out_option, "gputap-logs"), NULL);
 	g_autofree char *fresh_run = g_uuid_string_random();
 
 	if (detail && *detail && strcmp(detail, "all") != 0 && strcmp(detail, "default") != 0)
 		return fail(error, "--detail %s: use default or all", detail);
-	variable_settle("GPUTAP_MARK_BUDGET", budget_option, NULL);
+	if (budget && *budget && !is_share(budget))
+		return fail(error,
+			    "--mark-budget %s: give a share of run time, as in 0.2%% or 0.002",
+			    budget);
 	variable_settle("GPUTAP_RUN", run_option, fresh_run);
 	/* The engine may change its directory before it opens a log. */
 	g_setenv("GPUTAP_OUT", out, TRUE);

@@ -54,7 +54,7 @@ enum record_type {
 
 	/* The log itself */
 	RECORD_LOSS = 64, /* loss_field; value: how many, since the last such record */
-	RECORD_END = 65,  /* the process closed its log in order */
+	RECORD_END = 65,  /* end_field; the log is whole */
 };
 
 enum name_field { NAME_ID };
@@ -194,6 +194,13 @@ enum calibration_field {
 	CALIBRATION_HOOK_NS,	    /* host time that the shim adds to a call */
 	CALIBRATION_MARK_HOST_NS,   /* host time to submit a mark */
 	CALIBRATION_MARK_DEVICE_NS, /* time for which a mark holds up a busy stream */
+};
+
+enum end_field { END_CAUSE };
+
+enum end_cause {
+	END_EXIT = 0,	/* the process closed its log in order */
+	END_FOLDED = 1, /* it did not, and its ring was folded in afterwards */
 };
 
 enum loss_field { LOSS_CAUSE };

@@ -81,11 +81,14 @@ def test_server_with_one_request_at_a_time(build, tmp_path, env, name, options):
     steps = analyzer.steps(build, tmp_path)
     assert (steps[0]["tokens"], steps[0]["warmup"]) == (2, True)
     outline = analyzer.outline(steps)
-    assert outline == [
-        step
-        for timing in timings
-        for step in chunks(timing["prompt_n"]) + [("decode", 1)] * (timing["predicted_n"] - 1)
-    ]
+    # With a sliding window the server saves its cache 64 tokens before a prompt's end.
+    tail = 64 if name == "gemma2" else 0
+    expected = []
+    for timing in timings:
+        prompt = timing["prompt_n"]
+        expected += chunks(prompt - tail) + chunks(tail) if prompt > tail else chunks(prompt)
+        expected += [("decode", 1)] * (timing["predicted_n"] - 1)
+    assert outline == expected
     assert check_metrics(build, tmp_path, MODELS[name], outline)["ttft.count"] == len(requests)
 
 

@@ -233,7 +233,7 @@ def load(account, timeline_directory=None):
     return [Device(device, timeline) for device in json.loads(account)["devices"]]
 
 
-def run_engine(build, directory, *arguments, api="cuda", logs=None, **variables):
+def run_engine(build, directory, *arguments, api="cuda", logs=None, skip_waits=False, **variables):
     """Runs the engine on the simulator, under the shim if `logs` is given, and loads its truth.
 
     A killed engine loses the end of its timeline, so only its account is loaded.
@@ -241,6 +241,10 @@ def run_engine(build, directory, *arguments, api="cuda", logs=None, **variables)
     timelines, account = directory / "timeline", directory / "engine.json"
     timelines.mkdir(parents=True)
     env = host.simulated(build, logs, GPUTAP_SIM_TRUTH=timelines, **(UNMOVED_WEIGHTS | variables))
+    if skip_waits:
+        clock = build / "tests/sim/libsimclock.so"
+        env["LD_PRELOAD"] = host.preload(build, clock, shim=logs is not None)
+        env["GPUTAP_CLOCK"] = "monotonic"
     argv = [build / f"tests/engine/engine-{api}", "--truth", account, *arguments]
     done = subprocess.run(list(map(str, argv)), env=env, capture_output=True, text=True)
     is_killed = "--kill-after" in arguments

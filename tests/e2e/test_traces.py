@@ -1,0 +1,120 @@
+"""PyTorch profiler traces: real ones, which have no pointers, and small ones made here."""
+
+import csv
+import gzip
+import io
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support import analyzer, host
+
+TRACES = Path(os.environ.get("GPUTAP_TRACES", host.ROOT.parent / "shared/traces"))
+WORK_AND_CALLS = {"kernel", "gpu_memcpy", "gpu_memset", "cuda_runtime", "cuda_driver"}
+
+
+def real(name):
+    path = TRACES / f"{name}.json.gz"
+    if not path.exists():
+        pytest.skip(f"no {path.name} in $GPUTAP_TRACES")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "outline"),
+    [
+        ("vllm_gb10_qwen35-27b_10decode", [("decode", 4)] * 10),
+        (
+            "vllm_rtx3090_gptoss20b_17steps",
+            [("prefill", 12), ("mixed", 12), *[("decode", 4)] * 14, ("decode", 2)],
+        ),
+    ],
+    ids=["gb10", "rtx3090"],
+)
+def test_steps_from_kernels_copies_and_calls_alone(build, tmp_path, name, outline):
+    steps = analyzer.steps(build, real(name))
+    assert analyzer.outline(steps) == outline
+
+    events = json.loads(gzip.decompress(real(name).read_bytes()), parse_float=str)["traceEvents"]
+    events = [event for event in events if event.get("cat") in WORK_AND_CALLS]
+    names = {}
+    for event in events:
+        if event["cat"] == "kernel":
+            event["name"] = names.setdefault(event["name"], f"k{len(names)}")
+    (tmp_path / "bare.json").write_text(json.dumps(events))
+    assert analyzer.steps(build, tmp_path / "bare.json") == steps
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "neg_cudagraph_train_loop",
+        "neg_h100_bert",
+        "neg_hta_alexnet",
+        "neg_hta_event_sync_multistream",
+        "neg_hta_mi250_minitoy",
+        "neg_kineto2021_resnet50_train",
+    ],
+)
+def test_other_programs_have_no_generation_loop(build, name):
+    assert analyzer.report(build, real(name))["verdict"] == "no generation loop found"
+
+
+@pytest.mark.parametrize(
+    ("name", "span_ms", "busy_ms"),
+    [
+        ("vllm_amd_1mixed_piecewise", 156.4664, 156.0858),
+        ("sglang_mi300x_qwen3-8b_1decode", 473.7499, 9.7729),
+        ("neg_h100_bert", 3.9078, 0.3094),
+    ],
+)
+def test_span_and_busy_time_equal_tracelens(build, name, span_ms, busy_ms):
+    values = analyzer.values(build, real(name))
+    assert values["gpu.span"] * 1e3 == pytest.approx(span_ms, abs=1e-4)
+    assert values["gpu.busy_time"] * 1e3 == pytest.approx(busy_ms, abs=1e-4)
+
+
+def trace_of(*names):
+    events = [
+        {"cat": "kernel", "name": name, "ts": 1700000000000000 + 10 * i, "dur": 2.5, "args": {}}
+        for i, name in enumerate(names)
+    ]
+    return json.dumps({"traceEvents": events}, indent=1)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.encode,
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    ],
+    ids=["plain", "gzip", "windows"],
+)
+def test_a_trace_as_people_save_it(build, tmp_path, save):
+    (tmp_path / "trace").write_bytes(save(trace_of("a", "b")))
+    values = analyzer.values(build, tmp_path / "trace")
+    assert (values["gpu.kernels"], values["gpu.busy_time"]) == (2, 5e-6)
+
+
+def test_a_trace_that_is_cut_off(build, tmp_path):
+    (tmp_path / "trace").write_text(trace_of("a", "b", "c")[:-30])
+    report = analyzer.report(build, tmp_path / "trace")
+    assert report["metrics"]["gpu.kernels"]["value"] == 2
+    assert "truncated" in report["notes"][0]
+
+
+def test_names_stay_text(build, tmp_path):
+    name = '=cmd|"<b>x</b>"\n\x1b[31m'
+    (tmp_path / "trace").write_text(trace_of(name))
+
+    def output(form):
+        return analyzer.gputap(build, "kernels", "-f", form, tmp_path / "trace").stdout
+
+    assert json.loads(output("json"))["kernels"][0]["name"] == name
+    (row,) = csv.DictReader(io.StringIO(output("csv")))
+    assert row["name"] == '\'=cmd|"<b>x</b>"\\u{a}\\u{1b}[31m'
+    assert output("text").count("\n") == 2
+    assert "\x1b" not in output("text")
+    assert r'=cmd\|"\<b\>x' in output("markdown")
