@@ -68,9 +68,9 @@ static struct kernel_entry *entry_for(struct kernel_table *table, const struct k
 	return *entry;
 }
 
-static struct stratum *stratum_for(struct kernel_entry *entry, enum phase phase, uint32_t rows)
+static struct stratum *stratum_for(struct kernel_entry *entry, enum phase phase, uint32_t blocks)
 {
-	uint64_t key = (uint64_t)rows * PHASE_COUNT + phase;
+	uint64_t key = (uint64_t)blocks * PHASE_COUNT + phase;
 
 	if (entry->last && entry->last_key == key)
 		return entry->last;
@@ -91,7 +91,8 @@ static struct stratum *stratum_for(struct kernel_entry *entry, enum phase phase,
  * the same, since leaving those out would favour long kernels. */
 static void stratum_add(struct stratum *stratum, const struct op *op)
 {
-	int64_t low_ns = MAX(op->end_low_ns - op->start_high_ns, 0);
+	int64_t gap_ns = op->flags & OP_TRACED ? 0 : DISPATCH_GAP_NS;
+	int64_t low_ns = MAX(op->end_low_ns - op->start_high_ns - gap_ns, 0);
 	int64_t high_ns = op->end_high_ns - op->start_low_ns;
 	int64_t call_ns = op->kind == OP_GRAPH ? op->call_end_ns - op->call_begin_ns : 0;
 
@@ -176,7 +177,7 @@ struct kernel_count kernel_table_add(struct kernel_table *table, const struct wi
 		} else if (op->kind == OP_KERNEL) {
 			struct kernel_entry *entry = entry_for(table, op->launch.kernel);
 
-			stratum_add(stratum_for(entry, phase, op->launch.rows), op);
+			stratum_add(stratum_for(entry, phase, op->launch.blocks), op);
 			count_add(&count, entry->roles);
 		}
 	}

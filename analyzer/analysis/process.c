@@ -2,7 +2,6 @@
 
 #include "timeline/graph.h"
 
-#define DISPATCH_GAP_NS 2000
 #define LEDGER_BACKLOG_CALLS 65536
 /* Calls of other threads may still be under way, and are recorded when they return. */
 #define LEDGER_LAG_NS 1000000000

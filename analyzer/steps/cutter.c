@@ -6,12 +6,14 @@
 #define PASS_LIMIT_OPS 262144
 /* This many weights are evidence; fewer may be tables that all layers share. */
 #define SWEEP_WEIGHTS 4
+/* A read-back after this many uploads is the next pass's, and no output. */
+#define INPUT_UPLOADS 4
 /* Layers this many times shorter than the model's prepare its input, sample or draft. */
 #define MINOR_RATIO 4
 
 struct segment {
 	size_t begin;
-	uint32_t uploads, loads, kernels, read_backs;
+	uint32_t uploads, loads, streams, kernels, read_backs;
 	uint32_t new_weights, old_weights; /* distinct, to this pass */
 	size_t first_launch, last_launch;
 	size_t first_weight, last_weight;
@@ -35,7 +37,7 @@ struct cutter {
 	void *data;
 	GArray *ops, *segments;
 	GArray *last_use; /* weight id -> serial of a segment */
-	uint64_t serial;
+	uint64_t serial, loads;
 	struct scan scan;
 	struct census census;
 };
@@ -131,11 +133,11 @@ static void cut(struct cutter *cutter, size_t end, bool has_body)
  * upload after the first read-back, or else right after that read-back. */
 static void cut_in_joint(struct cutter *cutter, size_t from)
 {
-	size_t last = current_index(cutter), output = from;
+	size_t last = current_index(cutter), output = from, uploads = 0;
 
 	while (output < last && !segment_at(cutter, output)->read_backs)
-		output++;
-	if (output == last)
+		uploads += segment_at(cutter, ++output)->uploads;
+	if (output == last || uploads >= INPUT_UPLOADS)
 		output = from;
 
 	size_t input = output + 1;
@@ -159,7 +161,9 @@ static bool segment_close(struct cutter *cutter)
 	struct scan *scan = &cutter->scan;
 	const struct segment *segment = current(cutter);
 
-	if (is_swept(cutter) || !segment->kernels)
+	/* Streamed layers may run before the resident ones that will show the sweep. */
+	if (is_swept(cutter) || !segment->kernels ||
+	    (segment->streams && cutter->loads >= SWEEP_WEIGHTS))
 		return false;
 	census_take(&cutter->census, &g_array_index(cutter->ops, struct op, segment->begin),
 		    scan->next - segment->begin);
@@ -277,6 +281,7 @@ static void scan_op(struct cutter *cutter, const struct op *op)
 	}
 	segment->uploads += uploads;
 	segment->loads += !!(op->flags & OP_LOAD);
+	segment->streams += !!(op->flags & OP_STREAMED);
 	/* Another model is being loaded. */
 	if (segment->loads == SWEEP_WEIGHTS && scan->read_backs && !segment->kernels &&
 	    (is_swept(cutter) || scan->layered != NO_OP)) {
@@ -313,6 +318,7 @@ static void flush(struct cutter *cutter, bool has_body)
 
 void cutter_add(struct cutter *cutter, const struct op *op)
 {
+	cutter->loads += !!(op->flags & OP_LOAD);
 	g_array_append_vals(cutter->ops, op, 1);
 	scan_all(cutter);
 	/* A pass that polls or other work have trailed for long is still a pass. */

@@ -2,38 +2,12 @@
 
 /* Fewer uploads that are never overwritten are inputs that happened to land in fresh memory. */
 #define LOAD_MIN_UPLOADS 4
-#define INPUT_MAX_UPLOADS 12
 #define STATE_MIN_BYTES 256
 #define STATE_PIECES 4
 
-static bool is_input(const struct op *op)
-{
-	return op->kind == OP_UPLOAD && !(op->flags & (OP_LOAD | OP_STREAMED));
-}
-
-/* Where the load ends at the latest. A lone pass's inputs are never overwritten and so look like
- * weights; they are the few uploads between the last piece of set-up and the body. */
-static size_t load_limit(const struct pass *pass)
-{
-	size_t uploads = 0;
-
-	if (pass->body == NO_OP)
-		return pass->ops->len;
-	for (size_t i = pass->body; i-- > 0;) {
-		const struct op *op = pass_op(pass, i);
-
-		uploads += op->kind == OP_UPLOAD;
-		if (is_input(op) || uploads > INPUT_MAX_UPLOADS)
-			return pass->body;
-		if (uploads && (op->flags & (OP_SETUP | OP_ALLOCATES) || op->kind == OP_MEMSET))
-			return i;
-	}
-	return 0;
-}
-
 static void find_load(struct pass *pass)
 {
-	size_t limit = load_limit(pass), count = 0;
+	size_t limit = MIN(pass->body, pass->ops->len), count = 0;
 
 	for (size_t i = 0; i < limit; i++) {
 		if (!(pass_op(pass, i)->flags & OP_LOAD))

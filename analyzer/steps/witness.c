@@ -4,21 +4,23 @@
 
 /* The norm is among a layer's first few kernels. */
 #define OPENING_KERNELS 3
-/* The same kernel may also norm each head of the queries and keys. */
-#define ROW_KERNEL_MIN_SHARE 0.4
 /* Sizes of up to 8 times this are too small to be products of a model's dimensions. */
 #define FEW_TOKENS 16
 #define INPUT_LIMIT 64
 
-/* A kernel that may run a block a token. */
-struct suspect {
-	const struct launch *launch;
-	int place; /* the earlier, the higher */
-	double merit;
+/* What each kind of witness adds to a reading. Further uploads of a matching size add one each. */
+enum score {
+	SCORE_GRID = 1,		/* some kernel of every layer has that grid */
+	SCORE_EARLY = 1,	/* one of the layer's first has */
+	SCORE_WIDTH = 2,	/* an upload of 4 bytes a token; again for one of 8 */
+	SCORE_FIRST = 3,	/* the layer's very first has, or the norm of an earlier pass */
+	SCORE_FIRST_WEIGHT = 5, /* the kernel at the layer's first weight has */
 };
 
+/* Launches that may run a block a token, likeliest first. */
 struct opening {
-	struct suspect suspects[2 * OPENING_KERNELS];
+	const struct op *launches[OPENING_KERNELS + 1];
+	int scores[OPENING_KERNELS + 1];
 	size_t count;
 };
 
@@ -52,7 +54,7 @@ static uint64_t pass_shape(const struct pass *pass)
 		uint64_t word;
 
 		if (op->kind == OP_KERNEL)
-			word = (uint64_t)op->launch.kernel->index << 32 | op->launch.rows;
+			word = (uint64_t)op->launch.kernel->index << 32 | op->launch.blocks;
 		else if (op->kind == OP_GRAPH)
 			word = op->graph ? op->graph->version : 0;
 		else if (op->kind == OP_UPLOAD)
@@ -87,56 +89,72 @@ static bool runs_per_layer(const struct census *census, const struct op *launch)
 	return census_count(census, launch->launch.kernel) >= MAX(2, census->launches->len / 100);
 }
 
-/* Of a kernel's launches in the first layers, the share that has this one's grid. */
-static double grid_share(const struct census *census, const struct op *launch)
+/* The grid of a launch that may run a block a row; else 0. */
+static uint32_t launch_rows(const struct op *op)
 {
-	size_t same = 0, all = 0, total = census->launches->len;
+	return op->launch.flat ? op->launch.blocks : 0;
+}
+
+/* Whether most flat launches of the kernel in the first layers have this one's grid. */
+static bool keeps_its_grid(const struct census *census, const struct op *launch)
+{
+	size_t same = 0, other = 0, total = census->launches->len;
 
 	for (size_t i = 0; i < total - total / 3; i++) {
-		const struct launch *other = &census_launch(census, i)->launch;
+		const struct op *op = census_launch(census, i);
 
-		all += other->kernel == launch->launch.kernel;
-		same += other->kernel == launch->launch.kernel &&
-			other->rows == launch->launch.rows;
+		if (op->launch.kernel == launch->launch.kernel && launch_rows(op))
+			*(launch_rows(op) == launch_rows(launch) ? &same : &other) += 1;
 	}
-	return all ? (double)same / all : 0;
+	return same >= other;
 }
 
-static void opening_add(struct opening *opening, const struct census *census, size_t first,
-			bool reads_weight)
+static void opening_add(struct opening *opening, const struct census *census, size_t index,
+			int score)
 {
-	int place = OPENING_KERNELS;
+	const struct op *launch = census_launch(census, index);
 
-	for (size_t i = first; i < census->launches->len && place; i++) {
-		const struct op *launch = census_launch(census, i);
-
-		if (!runs_per_layer(census, launch))
-			continue;
-
-		double share = grid_share(census, launch);
-
-		if (share >= ROW_KERNEL_MIN_SHARE)
-			opening->suspects[opening->count++] = (struct suspect){
-				.launch = &launch->launch,
-				.place = place,
-				.merit = share +
-					 (reads_weight && place == OPENING_KERNELS ? 0.5 : 0),
-			};
-		place--;
+	if (launch_rows(launch) && keeps_its_grid(census, launch)) {
+		opening->launches[opening->count] = launch;
+		opening->scores[opening->count++] = score;
 	}
 }
 
-/* The first per-layer kernels, from the first that reads a weight and from the very first. */
-static struct opening find_opening(const struct census *census)
+/* Whether the kernel at `index` is followed by the same kernel every time. */
+static bool has_fixed_successor(const struct census *census, size_t index)
+{
+	const struct kernel *kernel = census_launch(census, index)->launch.kernel;
+	const struct kernel *successor = census_launch(census, index + 1)->launch.kernel;
+
+	for (size_t i = index; i + 1 < census->launches->len; i++)
+		if (census_launch(census, i)->launch.kernel == kernel &&
+		    census_launch(census, i + 1)->launch.kernel != successor)
+			return false;
+	return runs_per_layer(census, census_launch(census, index));
+}
+
+/* The norm that opens the first layer reads the layer's first weight, or comes just before the
+ * kernel that scales by it. Without pointers it is among the first kernels that recur. */
+static struct opening find_opening(const struct census *census, size_t body)
 {
 	struct opening opening = {0};
-	size_t total = census->launches->len, weighted = 0;
+	size_t total = census->launches->len, first = body;
 
-	while (weighted < total && !census_launch(census, weighted)->launch.weight_count)
-		weighted++;
-	if (weighted <= total / 8)
-		opening_add(&opening, census, weighted, true);
-	opening_add(&opening, census, 0, false);
+	while (first < total && !(census_launch(census, first)->launch.weight_count &&
+				  runs_per_layer(census, census_launch(census, first))))
+		first++;
+	if (first < total) {
+		if (first && has_fixed_successor(census, first - 1))
+			opening_add(&opening, census, first - 1, SCORE_FIRST_WEIGHT);
+		opening_add(&opening, census, first, SCORE_FIRST_WEIGHT);
+		body = first + 1;
+	}
+	for (size_t i = body, tried = first < total; i < total && tried < OPENING_KERNELS; i++) {
+		if (runs_per_layer(census, census_launch(census, i))) {
+			opening_add(&opening, census, i, tried ? SCORE_EARLY : SCORE_FIRST);
+			tried++;
+		}
+	}
 	return opening;
 }
 
@@ -144,7 +162,7 @@ static uint32_t first_rows(const struct census *census, const struct kernel *ker
 {
 	for (size_t i = 0; i < census->launches->len; i++)
 		if (census_launch(census, i)->launch.kernel == kernel)
-			return census_launch(census, i)->launch.rows;
+			return launch_rows(census_launch(census, i));
 	return 0;
 }
 
@@ -152,14 +170,14 @@ static uint32_t last_rows(const struct census *census, const struct kernel *kern
 {
 	for (size_t i = census->launches->len; i-- > 0;)
 		if (census_launch(census, i)->launch.kernel == kernel)
-			return census_launch(census, i)->launch.rows;
+			return launch_rows(census_launch(census, i));
 	return 0;
 }
 
 static bool layers_have_grid(const struct census *census, uint64_t rows)
 {
 	for (size_t i = 0; i < census->launches->len; i++)
-		if (census_launch(census, i)->launch.rows == rows &&
+		if (launch_rows(census_launch(census, i)) == rows &&
 		    runs_per_layer(census, census_launch(census, i)))
 			return true;
 	return false;
@@ -171,7 +189,6 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 	const struct census *census = &witness->census;
 	struct reading reading = {.tokens = tokens};
 	int narrow = 0, wide = 0, place = 0;
-	double merit = 0;
 
 	for (size_t i = 0; i < witness->sizes->len; i++) {
 		uint64_t bytes = g_array_index(witness->sizes, uint64_t, i);
@@ -180,15 +197,10 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 		wide += bytes == 8 * tokens;
 		reading.multiples += bytes % (4 * tokens) == 0;
 	}
-	for (size_t i = 0; i < opening->count; i++) {
-		const struct suspect *suspect = &opening->suspects[i];
-
-		if (suspect->launch->rows != tokens)
-			continue;
-		place = MAX(place, suspect->place);
-		if (suspect->merit > merit) {
-			merit = suspect->merit;
-			reading.row_kernel = suspect->launch->kernel;
+	for (size_t i = opening->count; i-- > 0;) {
+		if (launch_rows(opening->launches[i]) == tokens) {
+			reading.row_kernel = opening->launches[i]->launch.kernel;
+			place = opening->scores[i];
 		}
 	}
 
@@ -201,11 +213,11 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 		widths = pass->output_bytes == 4 * tokens || pass->output_bytes == 8 * tokens;
 	if (!widths || widths + grid < 2)
 		return reading;
-	if (known)
+	if (known && place < SCORE_FIRST)
 		reading.row_kernel = witness->row_kernel;
 	reading.firm = widths == 2 && grid;
 	reading.score =
-		2 * widths + grid + MAX(place, known ? OPENING_KERNELS : 0) +
+		SCORE_WIDTH * widths + SCORE_GRID * grid + MAX(place, known ? SCORE_FIRST : 0) +
 		(widths == 2 || tokens <= FEW_TOKENS ? CLAMP(narrow + wide - widths, 0, 2) : 0);
 	return reading;
 }
@@ -217,7 +229,12 @@ static int reading_compare(const struct reading *a, const struct reading *b)
 
 static struct reading best_reading(const struct witness *witness, const struct pass *pass)
 {
-	struct opening opening = find_opening(&witness->census);
+	size_t body = 0;
+
+	for (size_t i = pass->begin; i < pass->body; i++)
+		body += op_kernel_count(pass_op(pass, i));
+
+	struct opening opening = find_opening(&witness->census, body);
 	struct reading best = {0};
 	bool tied = false;
 

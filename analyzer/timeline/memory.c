@@ -6,6 +6,7 @@
 #define IN_USE_LAUNCHES 8
 /* The most uploads that feed one pass. */
 #define INPUT_UPLOADS 16
+#define INDEX_MAX_BYTES 64
 #define STREAMED_MIN_BYTES 32768
 #define CACHE_BITS 12
 
@@ -27,6 +28,7 @@ struct allocation {
 	uint64_t born, died;   /* in uploads seen */
 	uint64_t first_used;   /* likewise */
 	unsigned launches;     /* since its last upload */
+	bool has_index;	       /* an upload too small to be a weight */
 	bool used, in_service; /* by any kernel; by a pass */
 	GTree *uploads;	       /* address -> id, of live ones that may be weights */
 	GTree *cuts;	       /* address -> weight id */
@@ -189,8 +191,8 @@ static bool retract_overwritten(struct memory *memory, struct allocation *alloca
 	return found;
 }
 
-/* The allocation takes inputs. If all that it got before came just ahead of its first kernel, those
- * were the first pass's inputs. */
+/* The allocation takes inputs. If it got nothing until just ahead of its first kernel, all that it
+ * got were the first pass's inputs. */
 static void enter_service(struct memory *memory, struct allocation *allocation)
 {
 	GTreeNode *node = allocation->uploads ? g_tree_node_first(allocation->uploads) : NULL;
@@ -268,13 +270,13 @@ void memory_upload(struct memory *memory, struct op *op, uint64_t address)
 
 	bool refill = retract_overwritten(memory, allocation, address, upload.bytes);
 
-	if (!allocation->in_service && allocation->launches >= IN_USE_LAUNCHES)
+	if (!allocation->in_service &&
+	    (allocation->launches >= IN_USE_LAUNCHES || (refill && allocation->used)))
 		enter_service(memory, allocation);
 	allocation->launches = 0;
+	allocation->has_index |= upload.bytes <= INDEX_MAX_BYTES;
 	if (upload.bytes >= STREAMED_MIN_BYTES)
 		slot_fill(memory, allocation, op, address);
-	if (refill && allocation->used)
-		allocation->in_service = true;
 	if (allocation->in_service)
 		return;
 
@@ -369,6 +371,10 @@ bool memory_refer(struct memory *memory, struct launch *launch, const uint64_t *
 		}
 		allocation->launches += allocation != previous && allocation->launches < UINT_MAX;
 		previous = allocation;
+		/* A lone pass has no later upload to show that it had inputs. */
+		if (allocation->has_index && !allocation->in_service &&
+		    allocation->launches == IN_USE_LAUNCHES)
+			enter_service(memory, allocation);
 		if (!weight && allocation->slots)
 			weight = slot_weight(allocation, pointers[i]);
 		if (weight)

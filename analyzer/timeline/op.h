@@ -6,6 +6,9 @@
 
 #define NEVER INT64_MAX
 
+/* The longest pause between two ops of a backed-up stream. */
+#define DISPATCH_GAP_NS 2000
+
 /* Smaller copies are not worth a mark, and never hold up their call. */
 #define SMALL_COPY_BYTES 65536
 
@@ -57,8 +60,9 @@ struct graph;
 
 struct launch {
 	struct kernel *kernel;
-	uint32_t rows; /* the grid's blocks; 0 if not known */
-	uint32_t weight_count;
+	uint32_t blocks; /* of its grid; 0 if not known */
+	bool flat;	 /* the grid has one dimension */
+	uint8_t weight_count;
 	uint32_t weight[OP_WEIGHTS]; /* ids in the process's struct memory */
 };
 

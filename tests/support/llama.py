@@ -69,10 +69,11 @@ def batched_bench(model, env, prompt, generate, batch, *more, **options):
 
 
 class Server:
-    def __init__(self, model, process, port):
+    def __init__(self, model, process, port, log):
         self.model = model
         self.process = process
         self.port = port
+        self.log = log
 
     def connect(self):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT_S)
@@ -87,7 +88,7 @@ class Server:
         """One uncached request of exactly these lengths. Returns the server's `timings`."""
         words = self.model.vocab - FIRST_WORD
         request = {
-            "prompt": [FIRST_WORD + i % words for i in range(prompt)],
+            "prompt": [FIRST_WORD + 1 + i % (words - 1) for i in range(prompt)],
             "n_predict": generate,
             "cache_prompt": False,
             "ignore_eos": True,
@@ -137,7 +138,7 @@ def wait_until_ready(model, process, log):
     deadline = time.monotonic() + TIMEOUT_S
     while process.poll() is None and time.monotonic() < deadline:
         port = re.search(r"listening on http://127\.0\.0\.1:(\d+)", log.read_text(errors="replace"))
-        if port and (running := Server(model, process, int(port[1]))).is_ready():
+        if port and (running := Server(model, process, int(port[1]), log)).is_ready():
             return running
         time.sleep(0.02)
     raise AssertionError(f"llama-server did not start:\n{log.read_text(errors='replace')[-4000:]}")
