@@ -38,11 +38,12 @@ static bool form_is_known(lookup_function *lookup, const char *name, const void 
 static void cuda_wrap_lookup(void *real, const char *name, void **function, int version,
 			     uint64_t flags)
 {
+	if (!name || !function || !*function)
+		return;
+
 	int kept_errno = errno;
 	int driver_version = cuda_driver_version();
 
-	if (!name || !function || !*function)
-		return;
 	if (driver_version && driver_version < version)
 		version = driver_version;
 

@@ -41,6 +41,7 @@ static void load(const void *function)
 	if (shared_load(library.loaded) || !library_function(function, "cuCtxGetCurrent"))
 		return;
 	FUNCTIONS(LIBRARY_LOAD)
+	LIBRARY_FIND(calls.context_identity, cuCtxGetId);
 	LIBRARY_FIND(calls.device_current, cuCtxGetDevice);
 	LIBRARY_FIND(calls.device_name, cuDeviceGetName);
 	LIBRARY_FIND(calls.device_bytes, cuDeviceTotalMem_v2);

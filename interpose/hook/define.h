@@ -71,6 +71,14 @@
 #define BODY_WATCH_INLINING NOINLINE
 #define BODY_WATCH_SHORTCUT(...)
 
+#define STAND_IN(symbol, index, ...)                                                               \
+	static int stand_in_##index##_##symbol(PARAMETERS(__VA_ARGS__))                            \
+	{                                                                                          \
+		void *real = shared_load(hook_##symbol.looked_up[index]);                          \
+                                                                                                   \
+		return run_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, ) __VA_ARGS__));          \
+	}
+
 #define HOOK_DEFINE(body, the_api, symbol, its_query, its_version, is_per_thread, its_kind,        \
 		    description, ...)                                                              \
 	static struct hook hook_##symbol;                                                          \
@@ -100,18 +108,15 @@
 		return run_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, ) __VA_ARGS__));          \
 	}                                                                                          \
                                                                                                    \
-	static int stand_in_##symbol(PARAMETERS(__VA_ARGS__))                                      \
-	{                                                                                          \
-		void *real = shared_load(hook_##symbol.looked_up);                                 \
+	STAND_IN(symbol, 0, __VA_ARGS__)                                                           \
+	STAND_IN(symbol, 1, __VA_ARGS__)                                                           \
                                                                                                    \
-		return run_##symbol(ARGUMENTS((void *, real)__VA_OPT__(, ) __VA_ARGS__));          \
-	}                                                                                          \
-                                                                                                   \
-	static struct hook hook_##symbol = {.name.text = #symbol,                                  \
-					    .api = &the_api,                                       \
-					    .stand_in = (void *)stand_in_##symbol,                 \
-					    .query = its_query,                                    \
-					    .version = its_version,                                \
-					    .per_thread = is_per_thread};                          \
+	static struct hook hook_##symbol = {                                                       \
+		.name.text = #symbol,                                                              \
+		.api = &the_api,                                                                   \
+		.stand_in = {(void *)stand_in_0_##symbol, (void *)stand_in_1_##symbol},            \
+		.query = its_query,                                                                \
+		.version = its_version,                                                            \
+		.per_thread = is_per_thread};                                                      \
 	static struct hook *const listed_##symbol __attribute__((used, section("gputap_hooks"))) = \
 		&hook_##symbol;

@@ -36,30 +36,43 @@ static struct binding binding_make(const struct hook *hook, void *next, const vo
 				function_for_caller(hook, next, &object), NULL};
 }
 
-static void hook_adopt(const struct hook *hook, const void *function)
+/* False if the function's address must not be kept. */
+static bool hook_adopt(const struct hook *hook, const void *function)
 {
-	object_keep(function);
+	if (!object_keep(function))
+		return false;
 	if (!hook->api->landmark)
 		hook->api->vendor->load(function);
+	return true;
+}
+
+static void hook_remember(struct hook *hook, struct binding made)
+{
+	struct binding *binding = malloc(sizeof(*binding));
+
+	if (!binding)
+		return;
+	*binding = made;
+	binding->next = shared_load(hook->bindings);
+	while (!__atomic_compare_exchange_n(&hook->bindings, &binding->next, binding, false,
+					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		;
 }
 
 void *hook_bind(struct hook *hook, const void *caller)
 {
 	int kept_errno = errno;
-	void *function = objects_function_next(hook->name.text);
-	struct binding *binding = function ? malloc(sizeof(*binding)) : NULL;
+	void *next = objects_function_next(hook->name.text);
 
-	if (binding) {
-		*binding = binding_make(hook, function, caller);
-		function = binding->function;
-		hook_adopt(hook, function);
-		binding->next = shared_load(hook->bindings);
-		while (!__atomic_compare_exchange_n(&hook->bindings, &binding->next, binding, false,
-						    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-			;
-	}
+	if (!next)
+		return NULL;
+
+	struct binding binding = binding_make(hook, next, caller);
+
+	if (hook_adopt(hook, binding.function))
+		hook_remember(hook, binding);
 	errno = kept_errno;
-	return function;
+	return binding.function;
 }
 
 void hooks_unbind_unloaded(void)
@@ -105,21 +118,32 @@ struct hook *hook_for_query(const struct api *api, const char *query, int versio
 	return best;
 }
 
-static void *hook_stand_in(struct hook *hook, void *function)
+/* The recorder has the functions of one driver, so it cannot follow calls to another. */
+static bool hook_can_follow(const struct hook *hook, const void *function)
 {
-	void *earlier = NULL;
+	const void *first = shared_load(hook->looked_up[0]);
 	struct object object;
 
+	return hook->api->landmark || !first || first == function ||
+	       (object_at(first, &object) && object_holds(&object, function));
+}
+
+static void *hook_stand_in(struct hook *hook, void *function)
+{
 	if (address_is_own(function))
 		return function;
-	hook_adopt(hook, function);
-	if (__atomic_compare_exchange_n(&hook->looked_up, &earlier, function, false,
-					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-		return hook->stand_in;
-	/* A library may have two addresses for a function, but two libraries are not the same. */
-	if (earlier == function || (object_at(earlier, &object) && object_holds(&object, function)))
-		return hook->stand_in;
-	/* The driver still sees what a second runtime does. */
+
+	bool follows = hook_can_follow(hook, function) && hook_adopt(hook, function);
+
+	for (int i = 0; follows && i < STAND_INS; i++) {
+		void *earlier = NULL;
+
+		if (__atomic_compare_exchange_n(&hook->looked_up[i], &earlier, function, false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
+		    earlier == function)
+			return hook->stand_in[i];
+	}
+	/* The driver still sees what a further runtime does. */
 	if (!hook->api->landmark)
 		session_note_unhooked(hook->name.text);
 	return function;
@@ -141,7 +165,5 @@ void *library_function(const void *neighbour, const char *name)
 
 	if (!function)
 		function = objects_function_next(name);
-	if (function)
-		object_keep(function);
-	return function;
+	return function && object_keep(function) ? function : NULL;
 }

@@ -1,12 +1,15 @@
 /* An entry point that gputap stands in front of.
  *
- * Each has two wrappers. The exported one leads to the next object that exports the name. The other
- * is handed out in place of a function that the program looked up, and leads to that function; were
- * they one, a later preload that looks the real function up would be sent back to itself. */
+ * Its exported wrapper leads to the next object that exports the name. A stand-in is handed out in
+ * place of a function that the program looked up, and leads to that very function; were they one, a
+ * later preload that looks the real function up would be sent back to itself. */
 #pragma once
 
 #include "hook/object.h"
 #include "recorder/call.h"
+
+/* dlsym() and a library's own lookup may give different addresses for one entry point. */
+#define STAND_INS 2
 
 /* A library's worth of hooks. */
 struct api {
@@ -27,10 +30,10 @@ struct binding {
 
 struct hook {
 	struct binding *bindings;
-	void *looked_up;
+	void *looked_up[STAND_INS];
 	struct call_name name; /* the exported symbol */
 	const struct api *api;
-	void *stand_in; /* the wrapper that leads to `looked_up` */
+	void *stand_in[STAND_INS]; /* each leads to its `looked_up` */
 	/* How cuGetProcAddress or hipGetProcAddress is asked for it */
 	const char *query;
 	int version;
@@ -69,5 +72,5 @@ struct hook *hook_for_query(const struct api *api, const char *query, int versio
 void *hook_wrap(struct hook *hook, void *function);
 
 /* One of the library's functions, for gputap's own use: from the object that holds `neighbour` if
- * it is there. Never one of gputap's wrappers. */
+ * it is there. Never one of gputap's wrappers, nor in an object that is being unloaded. */
 void *library_function(const void *neighbour, const char *name);

@@ -34,8 +34,8 @@ static UNINSTRUMENTED dlsym_function *dlsym_next(void)
 	return found;
 }
 
-/* Fails, and sets dlerror(), as the lookup would have without gputap's exports. */
-static void *dlsym_absent(void *handle, const char *name)
+/* A lookup in the global scope, as it would go without gputap's exports. It sets dlerror(). */
+static void *dlsym_past_own(void *handle, const char *name)
 {
 	/* Kept from being a tail call, for which RTLD_NEXT would start at the program. */
 	void *volatile found = dlsym_next()(RTLD_NEXT, name);
@@ -48,8 +48,9 @@ static void *dlsym_wrapping(void *handle, const char *name)
 {
 	void *function = dlsym_next()(handle, name);
 
-	if (function && address_is_own(function) && !objects_export(name))
-		return dlsym_absent(handle, name);
+	/* The program's own handle does not reach a library that was opened with RTLD_LOCAL. */
+	if (function && address_is_own(function))
+		return dlsym_past_own(handle, name) ? function : NULL;
 	return function ? hook_wrap(hook_named(name), function) : NULL;
 }
 
@@ -72,7 +73,7 @@ UNINSTRUMENTED dlsym_function *dlsym_choose(void *handle, const char *name)
 	if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
 		return dlsym_wrapping;
 	/* These depend on who calls, and they find gputap's exports as the linker would. */
-	return objects_export(name) ? dlsym_next() : dlsym_absent;
+	return objects_export(name) ? dlsym_next() : dlsym_past_own;
 }
 
 /* The wrappers and the collector hold addresses in the GPU's libraries, so those stay loaded. */
@@ -81,11 +82,13 @@ EXPORT int dlclose(void *handle)
 	int kept_errno = errno;
 	int (*next)(void *) = (int (*)(void *))objects_function_next("dlclose");
 
-	objects_pin();
+	objects_unload_begin();
+	kernels_doubt();
 	errno = kept_errno;
 
 	int status = next(handle);
 
+	objects_unload_end();
 	hooks_unbind_unloaded();
 	kernels_doubt();
 	return status;

@@ -23,6 +23,8 @@ static struct kept {
 	const char *path; /* NULL once it is pinned */
 } kept[MOST_KEPT];
 
+static __thread int unloading;
+
 static int search_visit(struct dl_phdr_info *info, size_t size, void *data)
 {
 	struct search *search = data;
@@ -248,24 +250,28 @@ bool object_provider(const struct object *caller, const char *landmark, struct o
 	return found;
 }
 
-void object_keep(const void *address)
+bool object_keep(const void *address)
 {
 	struct object object;
 
 	if (!object_at(address, &object) || !*object.path)
-		return;
+		return true;
 	for (size_t i = 0; i < MOST_KEPT; i++) {
-		uintptr_t start = 0;
+		uintptr_t start = shared_load(kept[i].start);
 
-		if (__atomic_compare_exchange_n(&kept[i].start, &start, object.start, false,
+		if (!start && unloading)
+			return false;
+		if (!start &&
+		    __atomic_compare_exchange_n(&kept[i].start, &start, object.start, false,
 						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 			shared_store(kept[i].path, object.path);
 		if (!start || start == object.start)
-			return;
+			break;
 	}
+	return true;
 }
 
-void objects_pin(void)
+void objects_unload_begin(void)
 {
 	for (size_t i = 0; i < MOST_KEPT; i++) {
 		const char *path = shared_load(kept[i].path);
@@ -273,4 +279,10 @@ void objects_pin(void)
 		if (path && dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
 			shared_store(kept[i].path, NULL);
 	}
+	unloading++;
+}
+
+void objects_unload_end(void)
+{
+	unloading--;
 }

@@ -36,8 +36,11 @@ bool objects_export(const char *name);
  * has bound any of its imports, else the one that it names as needed. */
 bool object_provider(const struct object *caller, const char *landmark, struct object *provider);
 
-/* Notes that gputap has kept an address, so that its object must outlive dlclose(). */
-void object_keep(const void *address);
+/* Notes that gputap keeps an address, so that its object must outlive dlclose(). False if it is too
+ * late for that: in a destructor that dlclose() runs, the loader has made up its mind. */
+bool object_keep(const void *address);
 
-/* Makes the kept objects permanent. Changes what dlerror() returns. */
-void objects_pin(void);
+/* These go around dlclose(). The first makes the kept objects permanent, and changes what dlerror()
+ * returns. */
+void objects_unload_begin(void);
+void objects_unload_end(void);

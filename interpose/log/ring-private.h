@@ -16,7 +16,12 @@ struct ring {
 	sem_t wake;
 	pid_t pid;
 	pthread_t writer;
-	int failure; /* the errno of the last write, for whoever joins the writer */
+	/* The writer's, and once that is joined, of whoever holds `close_lock`. */
+	struct drain *drain;
+	int failure; /* the errno of the last write */
+	bool close_failed;
+	pthread_mutex_t close_lock;
+	pthread_mutex_t close_turn; /* held by whoever is next for `close_lock` */
 	char log_path[PATH_MAX];
 	char file_path[PATH_MAX];
 };

@@ -1,5 +1,6 @@
-/* The writer thread, from ring_open() to ring_close(). It makes every call on a file, because it
- * has all signals blocked (SIGXFSZ among them) and descriptors that the host cannot close. */
+/* The writer thread, from ring_open() to ring_close(). While it lives it makes every call on a
+ * file, because it has all signals blocked (SIGXFSZ among them) and descriptors that the host
+ * cannot close. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -103,15 +104,16 @@ static void writer_sleep(struct ring *ring, int64_t sleep_ns)
 		continue;
 }
 
-static int writer_collect(struct ring *ring, struct drain *drain, struct tick_point *now)
+static int writer_collect(struct ring *ring, struct tick_point *now)
 {
 	*now = tick_point_take();
 	tick_map_add(&ring->file->ticks, *now);
-	return drain_collect(drain, now->ticks);
+	return drain_collect(ring->drain, now->ticks);
 }
 
-static void writer_run(struct ring *ring, struct drain *drain)
+static void writer_run(struct ring *ring)
 {
+	struct drain *drain = ring->drain;
 	int64_t sleep_ns = FIRST_SLEEP_NS;
 	struct tick_point now = tick_point_take();
 	uint64_t written_ns = now.ns;
@@ -120,7 +122,7 @@ static void writer_run(struct ring *ring, struct drain *drain)
 	while (!atomic_load(&ring->closing)) {
 		writer_touch_ahead(ring->file, &touched);
 
-		int failure = writer_collect(ring, drain, &now);
+		int failure = writer_collect(ring, &now);
 
 		if (!failure && now.ns - written_ns >= CHUNK_AGE_NS)
 			failure = drain_flush(drain);
@@ -131,7 +133,7 @@ static void writer_run(struct ring *ring, struct drain *drain)
 		sleep_ns = 2 * sleep_ns < LONGEST_SLEEP_NS ? 2 * sleep_ns : LONGEST_SLEEP_NS;
 	}
 
-	ring->failure = writer_collect(ring, drain, &now);
+	ring->failure = writer_collect(ring, &now);
 	if (!ring->failure)
 		ring->failure = drain_end(drain, now.ns);
 	/* Without its log, a ring is of no use to anyone. */
@@ -149,13 +151,12 @@ static void *writer_main(void *data)
 	 * and reuse its number between an open and a write. */
 	syscall(SYS_close_range, 0u, ~0u, CLOSE_RANGE_UNSHARE);
 
-	struct drain *drain = writer_create_files(start);
+	struct drain *drain = ring->drain = writer_create_files(start);
 
 	sem_post(&start->done);
 	if (!drain)
 		return NULL;
-	writer_run(ring, drain);
-	drain_free(drain);
+	writer_run(ring);
 	pthread_mutex_unlock(&ring->file->owner);
 	return NULL;
 }
@@ -195,6 +196,8 @@ struct ring *ring_open(const struct ring_options *options, char *error, size_t e
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	ticks_init();
 	ring->pid = getpid();
+	pthread_mutex_init(&ring->close_lock, NULL);
+	pthread_mutex_init(&ring->close_turn, NULL);
 	sem_init(&ring->wake, 0, 0);
 	sem_init(&start.done, 0, 0);
 	if (!ring_start_writer(&start)) {
@@ -211,20 +214,59 @@ const char *ring_log_path(const struct ring *ring)
 	return ring->log_path;
 }
 
-bool ring_close(struct ring *ring, char *error, size_t error_size)
+static int ring_stop_writer(struct ring *ring)
 {
 	struct timespec until;
 
-	if (!ring->file || ring->pid != getpid() || atomic_exchange(&ring->closing, true))
-		return true;
 	sem_post(&ring->wake);
 	clock_gettime(CLOCK_REALTIME, &until);
 	until.tv_sec += CLOSE_PATIENCE_S;
 
 	int failure = pthread_timedjoin_np(ring->writer, NULL, &until);
 
-	if (!failure)
-		failure = ring->failure;
+	return failure ? failure : ring->failure;
+}
+
+/* No thread is started for this: as the process's last one, its end would call exit() again. */
+static int ring_append(struct ring *ring)
+{
+	struct tick_point now;
+	sigset_t too_large;
+	sigset_t saved;
+
+	sigemptyset(&too_large);
+	sigaddset(&too_large, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &too_large, &saved);
+
+	int failure = writer_collect(ring, &now);
+
+	if (!failure && drain_is_holding(ring->drain))
+		failure = drain_end(ring->drain, now.ns);
+	if (failure == EFBIG)
+		sigtimedwait(&too_large, NULL, &(struct timespec){0});
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return failure;
+}
+
+bool ring_close(struct ring *ring, char *error, size_t error_size)
+{
+	int failure = 0;
+	int cancel_state;
+
+	if (!ring->file || ring->pid != getpid())
+		return true;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	/* A thread that closes in a loop would win one mutex for ever, and keep the host alive. */
+	pthread_mutex_lock(&ring->close_turn);
+	pthread_mutex_lock(&ring->close_lock);
+	pthread_mutex_unlock(&ring->close_turn);
+	if (!atomic_exchange(&ring->closing, true))
+		failure = ring_stop_writer(ring);
+	else if (!ring->close_failed)
+		failure = ring_append(ring);
+	ring->close_failed |= failure != 0;
+	pthread_mutex_unlock(&ring->close_lock);
+	pthread_setcancelstate(cancel_state, NULL);
 	return !failure || failure_report(error, error_size, "cannot write %s: %s", ring->log_path,
 					  strerror(failure));
 }

@@ -69,9 +69,10 @@ struct ring *ring_open(const struct ring_options *options, char *error, size_t e
 const char *ring_log_path(const struct ring *ring);
 
 /* Moves what is committed to the log, ends it with RECORD_END, removes the ring's file and stops
- * the writer. `ring` stays valid for ever: other threads may go on, and their entries go nowhere.
- * False, with a one-line cause, if the log could not be written; the ring's file then stays, for
- * the reader. Later calls, and calls in a forked child, do nothing. */
+ * the writer. `ring` stays valid for ever: threads may go on, and a later call appends their
+ * entries and another RECORD_END, on the calling thread. False, with a one-line cause, if the log
+ * could not be written; if that was the first call, the ring's file stays, for the reader. Calls
+ * after a failure, and calls in a forked child, do nothing. */
 bool ring_close(struct ring *ring, char *error, size_t error_size);
 
 /* For the child of a fork: lets go of the parent's ring and changes no file. Async-signal-safe.

@@ -30,7 +30,7 @@ const struct handler handlers[OP_KINDS] = {
 	[OP_NODE_SET] = {NULL, graph_change_after},
 	[OP_NODE_ENABLE] = {NULL, graph_change_after},
 	[OP_GRAPH_DESTROY] = {graph_destroy_before, graph_change_after},
-	[OP_CODE_UNLOAD] = {NULL, code_unload_after},
+	[OP_CODE_UNLOAD] = {code_unload_before, other_after},
 	[OP_EVENT_FORGET] = {NULL, event_forget_after},
 };
 

@@ -41,7 +41,7 @@ static ALWAYS_INLINE void call_open(struct thread *thread, struct call_name *nam
 				    enum op_kind kind)
 {
 	thread->name = likely(shared_load(name->generation) == session.generation)
-			       ? name->id
+			       ? shared_load(name->id)
 			       : call_name_define(thread, name);
 	thread->kind = kind;
 	thread->counted = false;

@@ -13,7 +13,7 @@
 #define FIRST_PERIOD_NS 1000000
 #define PERIOD_NS 50000000
 #define RETRY_NS 5000000
-#define EXIT_WAIT_S 1
+#define PATIENCE_S 1
 #define OWN_THREADS 2 /* this one and the log's writer */
 
 struct collector collector;
@@ -22,6 +22,8 @@ static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 static int waiting_at_gate;
 static int legacy_marks; /* being submitted */
 static bool started;
+static sigset_t program_signal_mask;
+static __thread bool paused_for_fork;
 
 void collector_pause(void)
 {
@@ -33,6 +35,31 @@ void collector_pause(void)
 void collector_resume(void)
 {
 	pthread_mutex_unlock(&gate);
+}
+
+bool collector_try_pause(void)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += PATIENCE_S;
+	shared_add(waiting_at_gate, 1);
+
+	bool paused = pthread_mutex_timedlock(&gate, &deadline) == 0;
+
+	shared_add(waiting_at_gate, -1);
+	return paused;
+}
+
+void collector_fork_begin(void)
+{
+	paused_for_fork = collector_try_pause();
+}
+
+void collector_fork_end(void)
+{
+	if (paused_for_fork)
+		collector_resume();
 }
 
 void collector_capture_opening(void)
@@ -96,7 +123,7 @@ static long collector_pass(struct thread *thread, long *period_ns)
 	if (put_off)
 		return RETRY_NS;
 	if (!in_use)
-		return session.marking && contexts_first() ? 2 * RETRY_NS : PERIOD_NS;
+		return contexts_first() && session.marking ? 2 * RETRY_NS : PERIOD_NS;
 	*period_ns = 2 * *period_ns < PERIOD_NS ? 2 * *period_ns : PERIOD_NS;
 	return *period_ns;
 }
@@ -127,39 +154,30 @@ static void *collector_run(void *unused)
 		nanosleep(&nap, NULL);
 		nap.tv_nsec = collector_pass(thread, &period_ns);
 		if (only_own_threads_are_left()) {
+			/* With the writer gone, glibc runs the program's exit handlers on this
+			 * thread. */
 			thread->depth = DEPTH_PROGRAM;
-			exit(0); /* as glibc would have */
+			session_close();
+			pthread_sigmask(SIG_SETMASK, &program_signal_mask, NULL);
 		}
 	}
 	return NULL;
 }
 
-void collector_start(void)
+bool collector_start(void)
 {
 	sigset_t all;
-	sigset_t kept;
 	pthread_t id;
 
-	shared_store(started, true);
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &kept);
-	if (pthread_create(&id, NULL, collector_run, NULL) == 0) {
+	pthread_sigmask(SIG_SETMASK, &all, &program_signal_mask);
+	shared_store(started, pthread_create(&id, NULL, collector_run, NULL) == 0);
+	pthread_sigmask(SIG_SETMASK, &program_signal_mask, NULL);
+	if (started)
 		pthread_detach(id);
-	} else {
+	else
 		session_complain("cannot start a thread to read marks; there are no device times");
-		shared_store(session.marking, false);
-	}
-	pthread_sigmask(SIG_SETMASK, &kept, NULL);
-}
-
-/* Exit may come from a signal handler or a callback, with the gate held: it must not hang. */
-static bool gate_enter_at_exit(void)
-{
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += EXIT_WAIT_S;
-	return pthread_mutex_timedlock(&gate, &deadline) == 0;
+	return started;
 }
 
 static void collector_finish(void)
@@ -170,7 +188,8 @@ static void collector_finish(void)
 	if (!thread)
 		return;
 
-	bool entered = gate_enter_at_exit();
+	/* Exit may come from a signal handler or a callback. */
+	bool entered = collector_try_pause();
 
 	if (entered && thread->depth == DEPTH_PROGRAM) {
 		thread->depth = DEPTH_DRIVER;
@@ -194,7 +213,7 @@ void collector_close(void)
 	struct thread *thread = thread_get();
 
 	shared_store(collector.finished, true);
-	if (!thread || thread->depth != DEPTH_PROGRAM || !gate_enter_at_exit())
+	if (!thread || thread->depth != DEPTH_PROGRAM || !collector_try_pause())
 		return;
 	for (struct context *context = contexts_first(); context; context = context->next)
 		if (shared_load(context->live))

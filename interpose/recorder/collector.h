@@ -11,7 +11,8 @@ struct collector {
 
 extern struct collector collector __attribute__((visibility("hidden")));
 
-void collector_start(void);
+/* False, and says so, if there is no thread for it. */
+bool collector_start(void);
 
 /* Has the last marks read at exit. Call once the library is in use, so that this comes before the
  * exit handlers with which it shuts down. */
@@ -20,6 +21,14 @@ void collector_watch_exit(void);
 /* Returns once the collector is outside the library, where it stays until it is resumed. */
 void collector_pause(void);
 void collector_resume(void);
+
+/* For a caller that may hold something which the collector, or whoever has paused it, is waiting
+ * for. Gives up after a second. */
+bool collector_try_pause(void);
+
+/* A child should not inherit a lock of the library's from the collector. */
+void collector_fork_begin(void);
+void collector_fork_end(void);
 
 /* Reads what it can of a context's marks on the calling thread. Call while paused. */
 void collector_drain(struct thread *thread, struct context *context);

@@ -58,6 +58,14 @@ static struct device *device_of_context(const struct vendor_api *vendor, void *h
 	return status == 0 ? device_obtain(vendor, ordinal) : NULL;
 }
 
+uint64_t context_identity(const struct vendor_api *vendor, void *handle)
+{
+	uint64_t identity;
+
+	return handle && VENDOR_CALL(vendor, context_identity, handle, &identity) == 0 ? identity
+										       : 0;
+}
+
 static struct context *context_new(const struct vendor_api *vendor, void *handle)
 {
 	struct context *context = malloc(sizeof(*context));
@@ -72,6 +80,7 @@ static struct context *context_new(const struct vendor_api *vendor, void *handle
 		.vendor = vendor,
 		.handle = handle,
 		.device = device_of_context(vendor, handle),
+		.identity = context_identity(vendor, handle),
 		.id = ++last_context_id,
 		.live = true,
 		.pool.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -22,6 +22,7 @@ struct context {
 	void *handle;	       /* NULL stands in for the context of a runtime that has no driver */
 	struct device *device; /* may be NULL */
 	struct stream *legacy;
+	uint64_t identity;
 	uint32_t id;
 	bool live;
 	bool defined;
@@ -39,6 +40,10 @@ struct context {
 struct context *contexts_first(void);
 
 struct context *context_find(const struct vendor_api *vendor, void *handle);
+
+/* The library's number for the context, which unlike a handle is never used again. 0 if not known.
+ */
+uint64_t context_identity(const struct vendor_api *vendor, void *handle);
 
 /* Finds a context that the library vouches for, or makes it. NULL if there is no memory. */
 struct context *context_obtain(const struct vendor_api *vendor, void *handle);

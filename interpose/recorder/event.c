@@ -14,7 +14,7 @@ static struct stream *event_stream(const struct event *event)
 {
 	struct stream *stream = shared_load(event->stream);
 
-	return stream && stream->id == shared_load(event->stream_id) ? stream : NULL;
+	return stream && shared_load(stream->id) == shared_load(event->stream_id) ? stream : NULL;
 }
 
 void event_note_recorded(void *handle, struct stream *stream, uint64_t ticks)

@@ -13,3 +13,6 @@ struct gauge {
 };
 
 void gauge_add(struct gauge *gauge, double ns);
+
+/* The median of however few samples there are; 0 if there is none. */
+uint32_t gauge_read(const struct gauge *gauge);

@@ -91,5 +91,5 @@ void capture_begin_after(struct call *call);
 void capture_end_after(struct call *call);
 void graph_change_after(struct call *call);
 void graph_destroy_before(struct call *call);
-void code_unload_after(struct call *call);
+void code_unload_before(struct call *call);
 void event_forget_after(struct call *call);

@@ -127,6 +127,16 @@ void stream_destroy_after(struct call *call)
 	ending_record(call, PURPOSE_STREAM_DESTROY, call->ended_stream);
 }
 
+/* A handle that is known may be that of a context which another thread is ending. */
+static struct context *context_find_settled(const struct vendor_api *vendor, void *handle)
+{
+	if (!context_find(vendor, handle))
+		return NULL;
+	if (collector_try_pause())
+		collector_resume();
+	return context_find(vendor, handle);
+}
+
 /* A context's own records name it by its legacy stream. */
 void context_create_after(struct call *call)
 {
@@ -134,14 +144,14 @@ void context_create_after(struct call *call)
 	enum purpose purpose = PURPOSE_CONTEXT_CREATE;
 
 	if (call_succeeded(call)) {
-		struct context *context = context_find(call->vendor, *made->result);
+		struct context *context = context_find_settled(call->vendor, *made->result);
 
 		if (context)
 			purpose = PURPOSE_OTHER;
 		else
 			context = context_obtain(call->vendor, *made->result);
 		if (context)
-			context->created = !made->primary;
+			shared_store(context->created, !made->primary);
 		call->stream = stream_implicit(call->thread, context, false);
 	}
 	CALL_RECORD(call, RECORD_CALL, purpose);
@@ -155,7 +165,7 @@ static bool context_is_at_risk(const struct call *call, const struct context *co
 		return false;
 	if (ending->ending == ENDS_HANDLE)
 		return context->handle == ending->handle;
-	if (context->created)
+	if (shared_load(context->created))
 		return false;
 	return ending->ending == ENDS_CURRENT_DEVICE || !context->device ||
 	       context->device->ordinal == ending->device;
@@ -170,7 +180,9 @@ static bool context_has_ended(const struct call *call, const struct context *con
 	if (ending == ENDS_CURRENT_DEVICE && call->context &&
 	    call->context->device == context->device)
 		return true;
-	return !call->vendor->primary_is_active(context->device->ordinal);
+	/* Another thread may have made it active again, under the same handle. */
+	return !call->vendor->primary_is_active(context->device->ordinal) ||
+	       context_identity(call->vendor, context->handle) != context->identity;
 }
 
 void context_destroy_before(struct call *call)
@@ -178,6 +190,7 @@ void context_destroy_before(struct call *call)
 	if (call->op->context.ending == ENDS_CURRENT_DEVICE)
 		call->context = context_current(call->thread, call->vendor);
 	collector_pause();
+	kernels_doubt();
 	for (struct context *context = contexts_first(); context; context = context->next)
 		if (context_is_at_risk(call, context))
 			collector_drain(call->thread, context);
@@ -289,10 +302,10 @@ void graph_change_after(struct call *call)
 	CALL_RECORD(call, RECORD_CALL, purpose);
 }
 
-void code_unload_after(struct call *call)
+void code_unload_before(struct call *call)
 {
+	(void)call;
 	kernels_doubt();
-	other_after(call);
 }
 
 void event_forget_after(struct call *call)

@@ -6,7 +6,8 @@
 #define LARGE_COPY_BYTES (64 << 10)
 /* Room for one row of float logits over the largest vocabularies. */
 #define RESULT_BYTES (2 << 20)
-#define FIRST_TWINS 5
+#define FIRST_TWINS 3
+#define FIRST_KERNEL_TWINS 6
 /* More large copies in a row than any layer's streamed weights make. */
 #define LOAD_COPIES 64
 
@@ -14,6 +15,7 @@ enum when { BEFORE_CALL, AFTER_CALL };
 
 struct sweep {
 	struct thread *thread;
+	const struct context *context;
 	enum mark_purpose purpose;
 	bool blocking_only;
 	bool is_current; /* the context is the calling thread's */
@@ -81,11 +83,15 @@ static uint64_t mark_submit(struct thread *thread, struct stream *stream, uint64
 static bool twin_is_wanted(struct thread *thread, struct stream *stream)
 {
 	struct pool *pool = &stream->context->pool;
+	enum tail tail = shared_load(stream->tail);
+	int *wanted = tail == TAIL_KERNELS && shared_load(pool->kernel_twins_wanted) > 0
+			      ? &pool->kernel_twins_wanted
+			      : &pool->twins_wanted;
 
-	if (shared_load(stream->tail) == TAIL_NOTHING || shared_load(pool->twins_wanted) <= 0 ||
+	if (tail == TAIL_NOTHING || shared_load(*wanted) <= 0 ||
 	    !budget_spend(MARK_RESULT, thread->begin_ticks))
 		return false;
-	shared_add(pool->twins_wanted, -1);
+	shared_add(*wanted, -1);
 	return true;
 }
 
@@ -116,10 +122,12 @@ static void mark_place(struct thread *thread, struct stream *stream, enum mark_p
 		thread_flush(thread, ticks_now());
 	if (!shared_load(context->pool.used) && !shared_swap(context->pool.used, true)) {
 		shared_store(context->pool.twins_wanted, FIRST_TWINS);
+		shared_store(context->pool.kernel_twins_wanted, FIRST_KERNEL_TWINS);
 		collector_watch_exit();
 	}
-
-	if (collector_mark_begin(stream->kind == STREAM_LEGACY))
+	/* The library is asked too, since a capture may have begun through a call that is not
+	 * hooked. */
+	if (collector_mark_begin(stream->kind == STREAM_LEGACY) && !stream_is_capturing(stream))
 		mark_submit_with_twin(thread, stream);
 	collector_mark_end(stream->kind == STREAM_LEGACY);
 	thread->begin_ticks = ticks_now();
@@ -130,19 +138,28 @@ static bool stream_ends_in(const struct stream *stream, enum tail tail)
 	return shared_load(stream->tail) == tail && !stream_is_drained(stream);
 }
 
+static bool sweep_takes(const struct sweep *sweep, const struct stream *stream)
+{
+	enum stream_kind kind = shared_load(stream->kind);
+
+	if (sweep->blocking_only && (kind == STREAM_NON_BLOCKING || kind == STREAM_LEGACY))
+		return false;
+	/* No handle names another thread's stream, or an implicit one of another context. */
+	if (kind == STREAM_PER_THREAD && shared_load(stream->owner) != sweep->thread)
+		return false;
+	return (sweep->is_current || !stream_is_implicit(shared_load(stream->handle))) &&
+	       stream_ends_in(stream, TAIL_KERNELS);
+}
+
 static void sweep_visit(struct stream *stream, void *data)
 {
 	const struct sweep *sweep = data;
 
-	/* No handle names another thread's stream, or an implicit one of another context. */
-	if (stream_is_implicit(stream->handle) &&
-	    (!sweep->is_current || (stream->owner && stream->owner != sweep->thread)))
+	if (!sweep_takes(sweep, stream))
 		return;
-	if (sweep->blocking_only &&
-	    (stream->kind == STREAM_NON_BLOCKING || stream->kind == STREAM_LEGACY))
-		return;
-	if (stream_ends_in(stream, TAIL_KERNELS))
+	if (stream_hold(stream, sweep->context) && sweep_takes(sweep, stream))
 		mark_place(sweep->thread, stream, sweep->purpose, BEFORE_CALL);
+	stream_release(stream);
 }
 
 /* Ends the run of kernels that a call on this stream will wait for. */
@@ -150,7 +167,7 @@ static void mark_kernels(struct thread *thread, struct stream *stream, enum mark
 {
 	if (stream->kind == STREAM_LEGACY)
 		streams_visit(stream->context, sweep_visit,
-			      &(struct sweep){thread, purpose, true, true});
+			      &(struct sweep){thread, stream->context, purpose, true, true});
 	if (stream_ends_in(stream, TAIL_KERNELS))
 		mark_place(thread, stream, purpose, BEFORE_CALL);
 }
@@ -260,7 +277,7 @@ void marks_before_context_sync(struct thread *thread, struct context *context)
 	if (!marks_are_possible())
 		return;
 
-	struct sweep sweep = {thread, MARK_EDGE, false,
+	struct sweep sweep = {thread, context, MARK_EDGE, false,
 			      context == context_current(thread, context->vendor)};
 
 	streams_visit(context, sweep_visit, &sweep);

@@ -27,6 +27,7 @@ struct pool {
 	uint32_t spare_count;
 	uint32_t total_count;
 	int twins_wanted;
+	int kernel_twins_wanted; /* kept from a model's loading, whose copies leave a stream idle */
 	bool used;
 	struct gauge host_cost;
 	struct gauge device_cost;

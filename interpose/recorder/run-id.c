@@ -1,12 +1,12 @@
 #include "recorder/run-id.h"
 
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "hook/object.h"
 #include "recorder/shared.h"
 
 struct process {
@@ -141,13 +141,14 @@ static void id_from_ancestor(char *id, size_t size)
 {
 	struct process oldest = {.pid = getpid()};
 	struct process parent;
-	Dl_info self;
+	struct object self;
 	char boot[9];
 
 	process_read(oldest.pid, &oldest);
-	if (dladdr(launchers, &self))
+	/* dladdr() would wait for a dlopen() whose constructor may be waiting for the session. */
+	if (object_at(launchers, &self))
 		while (process_read(oldest.parent, &parent) &&
-		       process_maps(parent.pid, basename(self.dli_fname)) &&
+		       process_maps(parent.pid, basename(self.path)) &&
 		       !process_is_prompt(&parent, &oldest))
 			oldest = parent;
 	/* Start times count from the boot. */

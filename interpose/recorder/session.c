@@ -124,9 +124,13 @@ static void fork_child(void)
 	memory_forget();
 }
 
+static void session_watch_forks(void)
+{
+	pthread_atfork(collector_fork_begin, collector_fork_end, fork_child);
+}
+
 static void session_start(void)
 {
-	static bool watching_forks;
 	const char *directory = getenv("GPUTAP_OUT");
 	char run[256];
 	char error[512];
@@ -141,50 +145,64 @@ static void session_start(void)
 		shared_store(given_up, true);
 		return;
 	}
-	/* The child must not inherit a driver lock that the collector held. */
-	if (!shared_swap(watching_forks, true))
-		pthread_atfork(collector_pause, collector_resume, fork_child);
 	session.ticks_per_ns = ticks_per_ns();
 	session.mark_budget = setting_mark_budget();
 	session.mark_all = setting_mark_all();
-	session.marking = session.mark_all || session.mark_budget > 0;
 	budget_start();
 	shared_store(session.ring, ring);
 	report_unhooked(0);
-	collector_start();
+	if (!shared_load(session.closed) && collector_start())
+		session.marking = session.mark_all || session.mark_budget > 0;
 }
 
 bool session_open(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int cancel_state;
+
 	if (shared_load(given_up))
 		return false;
+	/* Before the lock is first taken, or another thread's child would inherit it held. */
+	pthread_once(&once, session_watch_forks);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
 	if (!session.ring && !given_up)
 		session_start();
 	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(cancel_state, NULL);
 	return !shared_load(given_up);
 }
 
-static void session_close(int status, void *unused)
+void session_write_out(void)
 {
 	struct ring *ring = shared_load(session.ring);
 	int kept_errno = errno;
 	char error[512];
 
-	(void)status;
-	(void)unused;
-	if (ring)
-		collector_close();
-	shared_store(given_up, true);
 	if (ring && !ring_close(ring, error, sizeof(error)))
 		session_complain("%s", error);
 	errno = kept_errno;
+}
+
+void session_close(void)
+{
+	if (shared_load(session.ring) && !shared_load(session.closed))
+		collector_close();
+	shared_store(session.closed, true);
+	session_write_out();
+}
+
+static void session_close_at_exit(int status, void *unused)
+{
+	(void)status;
+	(void)unused;
+	session_close();
 }
 
 /* A preloaded library's destructor runs before those of the engine's libraries, which still make
  * calls. A handler that is registered now runs after them all. */
 __attribute__((destructor)) static void session_close_last(void)
 {
-	if (on_exit(session_close, NULL) != 0)
-		session_close(0, NULL);
+	if (on_exit(session_close_at_exit, NULL) != 0)
+		session_close();
 }

@@ -14,6 +14,7 @@ struct session {
 	double mark_budget; /* a share of run time */
 	bool mark_all;
 	bool marking;
+	bool closed; /* the process is about to end, so each call writes its own records out */
 	struct gauge hook_cost;
 };
 
@@ -21,6 +22,12 @@ extern struct session session __attribute__((visibility("hidden")));
 
 /* False if nothing is being recorded. Changes errno. */
 bool session_open(void);
+
+/* Counts the unread marks as lost, ends the log and stops its writer. Keeps errno. */
+void session_close(void);
+
+/* Once the session is closed, puts what has been committed in the log. Keeps errno. */
+void session_write_out(void);
 
 /* Says on stderr what went wrong, if nothing has been said before. */
 void session_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

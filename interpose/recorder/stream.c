@@ -1,5 +1,6 @@
 #include "recorder/stream.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "recorder/collector.h"
@@ -10,11 +11,33 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stream *streams;
 static uint32_t last_id;
 
+static bool stream_is_held(const struct stream *stream)
+{
+	return __atomic_load_n(&stream->holders, __ATOMIC_SEQ_CST);
+}
+
+static bool stream_is_in(const struct stream *stream, const struct context *context)
+{
+	return __atomic_load_n(&stream->live, __ATOMIC_SEQ_CST) &&
+	       shared_load(stream->context) == context;
+}
+
+bool stream_hold(struct stream *stream, const struct context *context)
+{
+	__atomic_add_fetch(&stream->holders, 1, __ATOMIC_SEQ_CST);
+	return stream_is_in(stream, context);
+}
+
+void stream_release(struct stream *stream)
+{
+	shared_add(stream->holders, -1);
+}
+
 static void stream_end(struct stream *stream)
 {
-	shared_store(stream->live, false);
 	if (shared_swap(stream->began_capture, false))
 		collector_capture_closed();
+	__atomic_store_n(&stream->live, false, __ATOMIC_SEQ_CST);
 }
 
 /* Call with the lock held. */
@@ -23,7 +46,7 @@ static struct stream *stream_new(struct context *context, void *handle, enum str
 {
 	struct stream *stream = streams;
 
-	while (stream && stream->live)
+	while (stream && (shared_load(stream->live) || stream_is_held(stream)))
 		stream = stream->next;
 	if (!stream) {
 		stream = calloc(1, sizeof(*stream));
@@ -32,12 +55,16 @@ static struct stream *stream_new(struct context *context, void *handle, enum str
 		stream->next = streams;
 		shared_store(streams, stream);
 	}
-	*stream = (struct stream){.handle = handle,
-				  .context = context,
-				  .id = ++last_id,
-				  .kind = kind,
-				  .owner = owner,
-				  .next = stream->next};
+	/* One by one, since other threads may still be looking at the stream that this was. */
+	shared_store(stream->id, ++last_id);
+	shared_store(stream->handle, handle);
+	shared_store(stream->context, context);
+	shared_store(stream->kind, kind);
+	shared_store(stream->owner, owner);
+	shared_store(stream->defined, false);
+	shared_store(stream->tail, TAIL_NOTHING);
+	shared_store(stream->work_ticks, 0);
+	shared_store(stream->synced_ticks, 0);
 	shared_store(stream->live, true);
 	return stream;
 }
@@ -45,7 +72,7 @@ static struct stream *stream_new(struct context *context, void *handle, enum str
 static bool stream_is_own(const struct stream *stream, const struct thread *thread,
 			  const struct context *context)
 {
-	return shared_load(stream->live) && stream->owner == thread && stream->context == context;
+	return stream_is_in(stream, context) && shared_load(stream->owner) == thread;
 }
 
 static struct stream *stream_own(struct thread *thread, struct context *context)
@@ -93,11 +120,16 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 				       stream_is_per_thread(op));
 
 	int kept = vendor_error_keep(vendor);
-	void *owner = vendor->stream_context(handle);
+	void *owner = NULL;
+	int capture = 0;
 	unsigned flags;
 
-	if (VENDOR_CALL(vendor, stream_flags, handle, &flags) == 0)
-		non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
+	/* Other questions about a stream may break its capture. */
+	if (VENDOR_CALL(vendor, stream_capture, handle, &capture) != 0 || !capture) {
+		owner = vendor->stream_context(handle);
+		if (VENDOR_CALL(vendor, stream_flags, handle, &flags) == 0)
+			non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
+	}
 	vendor_error_restore(vendor, kept);
 
 	struct context *context = context_obtain(vendor, owner ? owner : context_handle);
@@ -151,9 +183,9 @@ bool stream_is_capturing(const struct stream *stream)
 
 void stream_retire(struct stream *stream)
 {
-	pthread_mutex_lock(&lock);
 	stream_end(stream);
-	pthread_mutex_unlock(&lock);
+	while (stream_is_held(stream))
+		sched_yield();
 }
 
 void streams_retire_owned(const struct thread *owner)
@@ -168,11 +200,9 @@ void streams_retire_owned(const struct thread *owner)
 void streams_visit(const struct context *context, void (*visit)(struct stream *, void *),
 		   void *data)
 {
-	pthread_mutex_lock(&lock);
-	for (struct stream *stream = streams; stream; stream = stream->next)
-		if (stream->live && stream->context == context)
+	for (struct stream *stream = shared_load(streams); stream; stream = stream->next)
+		if (stream_is_in(stream, context))
 			visit(stream, data);
-	pthread_mutex_unlock(&lock);
 }
 
 static void visit_end(struct stream *stream, void *unused)
@@ -183,22 +213,24 @@ static void visit_end(struct stream *stream, void *unused)
 
 void streams_retire_in(const struct context *context)
 {
+	pthread_mutex_lock(&lock);
 	streams_visit(context, visit_end, NULL);
+	pthread_mutex_unlock(&lock);
 }
 
 bool stream_has_finished(const struct stream *stream, uint64_t ticks)
 {
-	const struct context *context = stream->context;
+	const struct context *context = shared_load(stream->context);
 
 	return ticks <= shared_load(stream->synced_ticks) ||
 	       ticks <= shared_load(context->synced_ticks) ||
-	       (stream->kind != STREAM_NON_BLOCKING &&
+	       (shared_load(stream->kind) != STREAM_NON_BLOCKING &&
 		ticks <= shared_load(context->blocking_synced_ticks));
 }
 
 static void visit_check_drained(struct stream *stream, void *idle)
 {
-	if (stream->kind != STREAM_NON_BLOCKING && !stream_is_drained(stream))
+	if (shared_load(stream->kind) != STREAM_NON_BLOCKING && !stream_is_drained(stream))
 		*(bool *)idle = false;
 }
 
@@ -227,7 +259,9 @@ void stream_note_synced(struct stream *stream, uint64_t ticks)
 void streams_forget(void)
 {
 	pthread_mutex_init(&lock, NULL);
-	for (struct stream *stream = streams; stream; stream = stream->next)
+	for (struct stream *stream = streams; stream; stream = stream->next) {
 		stream->live = stream->began_capture = false;
+		stream->holders = 0;
+	}
 	last_id = 0;
 }

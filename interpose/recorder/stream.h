@@ -1,8 +1,8 @@
 /* Streams, explicit and implicit, and what is known of the work on each.
  *
  * A struct stream is never freed: one that ends is used again for the next new stream. Its identity
- * changes under the streams' lock. The rest is written by whichever thread submits work, and a race
- * there costs a mark at worst. */
+ * changes under the streams' lock, which is never held across a call to the library. The rest is
+ * written by whichever thread submits work, and a race there costs a mark at worst. */
 #pragma once
 
 #include "recorder/context.h"
@@ -20,6 +20,7 @@ struct stream {
 	void *handle; /* valid in calls with legacy semantics */
 	struct context *context;
 	uint32_t id;
+	int holders; /* see stream_hold() */
 	bool live;
 	bool defined;
 	bool began_capture;
@@ -51,8 +52,9 @@ static ALWAYS_INLINE struct stream *stream_find_explicit(const void *handle)
 {
 	struct stream *stream = table_find(&streams_by_handle, handle);
 
-	return likely(stream && shared_load(stream->live) && stream->handle == handle) ? stream
-										       : NULL;
+	return likely(stream && shared_load(stream->live) && shared_load(stream->handle) == handle)
+		       ? stream
+		       : NULL;
 }
 
 /* The stream that a call names; NULL if it is not known, and so may be invalid. */
@@ -87,8 +89,12 @@ void stream_retire(struct stream *stream);
 void streams_retire_owned(const struct thread *owner);
 void streams_retire_in(const struct context *context);
 
-/* Calls `visit` on the context's streams, none of which can be destroyed meanwhile. It must neither
- * make nor define a stream. */
+/* Keeps a stream that the caller's call does not name from being destroyed. False if it is no
+ * longer one of the context's. Each call is paired with stream_release(). */
+bool stream_hold(struct stream *stream, const struct context *context);
+void stream_release(struct stream *stream);
+
+/* Calls `visit` on the context's streams. Any of them may end meanwhile. */
 void streams_visit(const struct context *context, void (*visit)(struct stream *, void *),
 		   void *data);
 

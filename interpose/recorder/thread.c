@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recorder/session.h"
 #include "recorder/stream.h"
 
 __thread struct thread *thread_self;

@@ -9,6 +9,7 @@
 #include "log/ring.h"
 #include "recorder/op.h"
 #include "recorder/sampler.h"
+#include "recorder/session.h"
 #include "recorder/shared.h"
 
 /* For the initializer of a struct record. */
@@ -115,8 +116,11 @@ static ALWAYS_INLINE void thread_flush(struct thread *thread, uint64_t end_ticks
 /* Ends a hook's part in the call. */
 static ALWAYS_INLINE void thread_leave(struct thread *thread, enum depth depth_outside)
 {
-	if (depth_outside == DEPTH_PROGRAM)
+	if (depth_outside == DEPTH_PROGRAM) {
 		thread_flush(thread, ticks_now());
+		if (unlikely(shared_load(session.closed)))
+			session_write_out();
+	}
 	thread->depth = depth_outside;
 }
 

@@ -199,8 +199,8 @@ static void calibration_put(struct thread *thread, struct context *context)
 		   (struct record){
 			   .type = RECORD_CALIBRATION,
 			   RECORD_FIELDS_ARE(context->id, shared_load(session.hook_cost.median_ns),
-					     shared_load(pool->host_cost.median_ns),
-					     pool->device_cost.median_ns),
+					     gauge_read(&pool->host_cost),
+					     gauge_read(&pool->device_cost)),
 		   });
 }
 

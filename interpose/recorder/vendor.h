@@ -23,8 +23,9 @@ struct kernel_facts {
 	bool ask_later;
 };
 
-/* The functions that both libraries have in the same form. Any of them may be NULL. */
+/* The functions that the recorder calls as the library has them. Any of them may be NULL. */
 struct vendor_calls {
+	int (*context_identity)(void *context, uint64_t *identity);
 	int (*device_current)(int *ordinal);
 	int (*device_name)(char *name, int size, int ordinal);
 	int (*device_bytes)(size_t *bytes, int ordinal);

@@ -63,6 +63,23 @@ static void scene_plugins(char **paths)
 	}
 }
 
+static void scene_scopes(const char *path)
+{
+	open_local(path);
+	show_lookup("local", dlopen(NULL, RTLD_NOW), "cuLaunchKernel");
+	dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+	show_lookup("global", dlopen(NULL, RTLD_NOW), "cuLaunchKernel");
+}
+
+/* The plugin's driver goes with it. */
+static void scene_unload(const char *path)
+{
+	for (int round = 0; round < 2; round++) {
+		dlclose(open_local(path));
+		printf("%d\n", cuCtxSynchronize());
+	}
+}
+
 static void scene_future(const char *path)
 {
 	void *driver = open_local(path);
@@ -102,6 +119,10 @@ int main(int argc, char **argv)
 		printf("%d\n", call(open_local(argv[2]), "cudaDeviceSynchronize"));
 	else if (argc == 3 && strcmp(argv[1], "old-driver") == 0)
 		scene_old_driver(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "unload") == 0)
+		scene_unload(argv[2]);
+	else if (argc == 3 && strcmp(argv[1], "scopes") == 0)
+		scene_scopes(argv[2]);
 	else if (argc == 3 && strcmp(argv[1], "future") == 0)
 		scene_future(argv[2]);
 	else if (argc == 3 && strcmp(argv[1], "sync") == 0)

@@ -45,6 +45,15 @@ foreach status : ['11', '22']
   shared_library('plugin-' + status, 'plugin.c', link_with: runtime, dependencies: dl_dep)
 endforeach
 
+racing_driver = shared_library(
+  'racing-driver',
+  'racing-driver.c',
+  c_args: '-Wno-unused-parameter',
+  link_args: own_symbols,
+)
+shared_library('racing-plugin', 'racing-plugin.c', link_with: racing_driver)
+executable('races', 'races.c', link_with: racing_driver, dependencies: [dl_dep, threads_dep])
+
 empty_driver = shared_library(
   'empty-driver',
   'bench/empty-driver.c',

@@ -120,6 +120,7 @@ static void do_nothing(void *data)
 	f(take_error, 0, printf("%d\n", API(GetLastError)()) < 0) \
 	f(sleep_ms, 1, usleep(a * 1000)) \
 	f(end_main_thread, 0, (pthread_exit(NULL), 0)) \
+	f(terminate, 0, raise(SIGTERM)) \
 	f(kill, 0, raise(SIGKILL))
 /* clang-format on */
 
@@ -181,11 +182,26 @@ static void block_fork(long count, char **words)
 	}
 }
 
+static void play_at_exit(int status, void *words)
+{
+	(void)status;
+	play(words);
+}
+
+static void block_at_exit(long count, char **words)
+{
+	while (count--)
+		on_exit(play_at_exit, words);
+}
+
 /* Each takes a count, and words up to its `end`. */
 static const struct block {
 	const char *name;
 	void (*play)(long count, char **words);
-} blocks[] = {{"repeat", block_repeat}, {"threads", block_threads}, {"fork", block_fork}};
+} blocks[] = {{"repeat", block_repeat},
+	      {"threads", block_threads},
+	      {"fork", block_fork},
+	      {"at_exit", block_at_exit}};
 
 static const struct block *block_named(const char *name)
 {

@@ -92,6 +92,11 @@ def test_without_a_gpu_call_there_is_no_symbol_no_thread_and_no_file(runner):
     assert not list(runner.directory.iterdir())
 
 
+def test_the_programs_handle_finds_a_driver_only_once_that_is_global(runner, build):
+    seen = runner.run("loader", "scopes", build / "tests/shim/libecho-driver.so")
+    assert seen == "local: absent, error\nglobal: found, no error\n"
+
+
 def test_each_plugin_keeps_its_own_runtime_across_dlclose(runner, build):
     plugins = [build / f"tests/shim/libplugin-{status}.so" for status in (11, 22)]
     assert runner.run("loader", "plugins", *plugins) == "1111 2222\n" * 2
@@ -115,6 +120,13 @@ def test_exports_are_the_tables_and_the_loader_overrides(build):
     old_dlsym = {name for name in exported if re.fullmatch(r"dlsym@GLIBC_2\.(2\.5|17)", name)}
     assert len(old_dlsym) == 1
     assert exported - old_dlsym == {*hooked, "dlsym@@GLIBC_2.34", "dlclose"}
+
+
+def test_it_has_no_way_to_end_its_host_or_to_handle_a_signal(build):
+    listing = subprocess.check_output(["nm", "-Du", build / "interpose/libgputap.so"], text=True)
+    imported = set(re.findall(r" U (\w+)", listing))
+    assert "pthread_sigmask" in imported
+    assert not imported & {"exit", "_exit", "_Exit", "abort", "raise", "signal", "sigaction"}
 
 
 def test_it_links_glibc_alone(build):

@@ -98,6 +98,12 @@ def test_a_short_program_gets_its_mark_times_and_an_anchor_that_holds(runner, ap
         assert kernel_end_ns <= anchor.end_ns + after_ns + slack_ns
 
 
+@pytest.mark.parametrize("load", ["", f"repeat 40 put_pageable {4 * LARGE} up 3 8 end"])
+def test_one_kernel_is_enough_to_learn_what_a_mark_costs_the_device(runner, api, load):
+    log = runner.play(api, f"device 0 stream 3 {load} kernel 3 300000000 sync 3")
+    assert abs(log.of(R.RECORD_CALIBRATION)[-1].CALIBRATION_MARK_DEVICE_NS - 1500) <= 64
+
+
 def test_device_times_keep_their_precision_for_an_hour(runner):
     """After an hour, a float of milliseconds moves in steps of 250 us."""
     script = "device 0 stream 3 repeat 3600 kernel 3 1000003000 record 3 1 end sync 3"
