@@ -13,6 +13,7 @@
 #define TIME_SHIFT 6
 /* Blocks come free only when their chunk is written, so a chunk may take this share of the ring. */
 #define RING_SHARE 4
+#define FIRST_CHUNK_RECORDS 48
 
 struct drain {
 	struct ring_file *file;
@@ -193,6 +194,17 @@ static int drain_add(struct drain *drain, const struct record *record)
 	return failure;
 }
 
+/* No chunk is longer than the log before it, so that a copy of a short log which is cut off still
+ * holds a good part of it. */
+static bool drain_chunk_is_due(const struct drain *drain)
+{
+	uint32_t count = encoder_record_count(drain->encoder);
+
+	return drain->held_bytes > sizeof(drain->file->blocks) / RING_SHARE ||
+	       (count >= FIRST_CHUNK_RECORDS &&
+		count >= merge_progress(drain->merge)->record_count);
+}
+
 int drain_collect(struct drain *drain, uint64_t until_ticks)
 {
 	int failure = drain->chunk_count ? drain_flush(drain) : 0;
@@ -206,7 +218,7 @@ int drain_collect(struct drain *drain, uint64_t until_ticks)
 		if (failure)
 			break;
 		drain->held_bytes += merge_advance(drain->merge);
-		if (drain->held_bytes > sizeof(drain->file->blocks) / RING_SHARE)
+		if (drain_chunk_is_due(drain))
 			failure = drain_flush(drain);
 	}
 	if (!failure && (!drain_is_holding(drain) || drain_is_short_of_blocks(drain)))
@@ -214,9 +226,14 @@ int drain_collect(struct drain *drain, uint64_t until_ticks)
 	return failure;
 }
 
-int drain_end(struct drain *drain, int64_t now_ns)
+int drain_end(struct drain *drain, enum end_cause cause, int64_t now_ns)
 {
-	struct record end = {.type = RECORD_END, .begin_ns = now_ns, .end_ns = now_ns};
+	int64_t end_ns = now_ns ? now_ns : merge_progress(drain->merge)->last_end_ns;
+	struct record end = {.type = RECORD_END,
+			     .begin_ns = end_ns,
+			     .end_ns = end_ns,
+			     .field = &(uint64_t){cause},
+			     .field_count = 1};
 	int failure = drain_add(drain, &end);
 
 	if (failure)

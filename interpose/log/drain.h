@@ -25,8 +25,8 @@ int drain_collect(struct drain *drain, uint64_t until_ticks);
 /* Writes what has been taken in. */
 int drain_flush(struct drain *drain);
 
-/* Adds RECORD_END, and writes. */
-int drain_end(struct drain *drain, int64_t now_ns);
+/* Adds RECORD_END, and writes. A `now_ns` of 0 is the end of the last record. */
+int drain_end(struct drain *drain, enum end_cause cause, int64_t now_ns);
 
 /* Whether anything has been taken in and not written. */
 bool drain_is_holding(const struct drain *drain);

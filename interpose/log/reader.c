@@ -295,7 +295,9 @@ const struct record *log_reader_next(struct log_reader *reader)
 			return reader_next_in_ring(reader);
 		reader_read_chunk(reader);
 	}
-	if (record->type == RECORD_END)
+	if (record->type == RECORD_END && record->field[END_CAUSE] == END_FOLDED)
+		reader->damage.ring_read = true;
+	else if (record->type == RECORD_END)
 		reader->damage.closed = true;
 	return record;
 }
@@ -310,7 +312,7 @@ static int ring_fold(struct ring_file *file, const char *log_path, const char *r
 
 		failure = drain ? drain_collect(drain, UINT64_MAX) : errno;
 		if (drain && !failure)
-			failure = drain_flush(drain);
+			failure = drain_end(drain, END_FOLDED, 0);
 		drain_free(drain);
 	}
 	if (!failure && unlink(ring_path) != 0 && errno != ENOENT)

@@ -25,8 +25,8 @@ struct log_damage {
 	uint64_t records; /* known to be missing, from those and from a cut end */
 	uint64_t bytes;	  /* that could not be used */
 	bool cut_short;	  /* the file ends inside a chunk */
-	bool closed;	  /* RECORD_END was read */
-	bool ring_read;	  /* the log was not closed, and its ring supplied the rest */
+	bool closed;	  /* the process ended its log in order */
+	bool ring_read;	  /* it did not, and the rest is from its ring, folded in or not */
 };
 
 struct log_reader;
@@ -42,6 +42,7 @@ const struct log_damage *log_reader_damage(const struct log_reader *reader);
  * and threads are merged by end_ns. */
 const struct record *log_reader_next(struct log_reader *reader);
 
-/* Moves what a dead process left in its ring into its log, and removes the ring. True if that is
- * done or there was nothing to do; a ring whose process is alive is left alone. */
+/* Moves what a dead process left in its ring into its log, ends that with END_FOLDED, and
+ * removes the ring. True if that is done or there was nothing to do; a ring whose process is alive
+ * is left alone. */
 bool log_fold(const char *path, char *error, size_t error_size);

@@ -135,7 +135,7 @@ static void writer_run(struct ring *ring)
 
 	ring->failure = writer_collect(ring, &now);
 	if (!ring->failure)
-		ring->failure = drain_end(drain, now.ns);
+		ring->failure = drain_end(drain, END_EXIT, now.ns);
 	/* Without its log, a ring is of no use to anyone. */
 	if (!ring->failure || ring->failure == ENOENT)
 		ring_remove_file(ring);
@@ -241,7 +241,7 @@ static int ring_append(struct ring *ring)
 	int failure = writer_collect(ring, &now);
 
 	if (!failure && drain_is_holding(ring->drain))
-		failure = drain_end(ring->drain, now.ns);
+		failure = drain_end(ring->drain, END_EXIT, now.ns);
 	if (failure == EFBIG)
 		sigtimedwait(&too_large, NULL, &(struct timespec){0});
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);

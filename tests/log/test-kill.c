@@ -109,7 +109,8 @@ static void victim_check(struct victim *victim, bool kill_a_fold)
 
 	g_assert_cmpmem(before, offsetof(struct tally, damage), after,
 			offsetof(struct tally, damage));
-	g_assert_false(after->damage.ring_read);
+	g_assert_cmpint(after->damage.ring_read, ==, before->damage.ring_read);
+	g_assert_cmpint(after->damage.closed, ==, before->damage.closed);
 	g_remove(path);
 	munmap(victim, sizeof(*victim));
 }
