@@ -64,11 +64,14 @@ static uint32_t decode_width(const struct history *history, struct neighbours ne
 	return count_outputs(history, near.steps[index]) == tokens ? tokens : 0;
 }
 
-/* An engine that splits a batch into passes lays their logits end to end, then starts over. */
-static bool continues_batch(const struct history *history, struct neighbours near)
+static uint64_t output_end(const struct pass *pass)
 {
-	uint64_t end = history->output_end;
+	return pass->output_address ? pass->output_address + pass->output_bytes : 0;
+}
 
+/* An engine that splits a batch into passes lays their logits end to end, then starts over. */
+static bool continues_batch(uint64_t end, struct neighbours near)
+{
 	if (!end || near.steps[0]->pass.output_address != end ||
 	    near.steps[0]->pass.output_bytes < LOGITS_MIN_BYTES)
 		return false;
@@ -110,14 +113,29 @@ static bool is_warmup(const struct history *history, struct neighbours near)
 	return true;
 }
 
+static bool batch_goes_on(struct neighbours near)
+{
+	const struct pass *pass = &near.steps[0]->pass;
+
+	for (size_t i = 1; i < near.count; i++)
+		if (near.steps[i]->pass.output_bytes)
+			return continues_batch(output_end(pass),
+					       (struct neighbours){near.steps + i, near.count - i});
+	return false;
+}
+
 /* A pass with more tokens than outputs holds decode tokens too if it carries the live sequences
- * into the next step. Equal prompts that start together look the same, and are left as prefill. */
+ * into the next step, or reads their rows before the rest of its batch. Equal prompts that start
+ * together look the same, and are left as prefill. */
 static enum phase judge_prompt(const struct history *history, struct neighbours near,
 			       const struct window *window)
 {
 	const struct window *last = &history->last;
 	uint32_t next = decode_width(history, near, 1);
 
+	if (history->steps && last->phase == PHASE_DECODE && window->outputs == last->outputs &&
+	    batch_goes_on(near))
+		return PHASE_MIXED;
 	if (!history->steps || last->warmup || !next || next > window->outputs ||
 	    window->outputs <= last->outputs || !last->outputs)
 		return PHASE_PREFILL;
@@ -173,8 +191,7 @@ static void remember(struct history *history, const struct pass *pass, const str
 	else
 		history->prompt_outputs += window->outputs;
 	if (pass->output_bytes)
-		history->output_end =
-			pass->output_address ? pass->output_address + pass->output_bytes : 0;
+		history->output_end = output_end(pass);
 	history->any_prompt |= is_prompt(window->phase) && !window->warmup;
 	history->last = *window;
 	history->steps++;
@@ -185,7 +202,7 @@ void history_judge(struct history *history, const struct candidate *const *steps
 {
 	const struct neighbours near = {steps, count};
 	const struct window *last = &history->last;
-	bool same_batch = continues_batch(history, near);
+	bool same_batch = continues_batch(history->output_end, near);
 	bool continues_prompt = history->steps && is_prompt(last->phase) && !last->warmup &&
 				(!last->has_output || same_batch);
 
@@ -196,7 +213,7 @@ void history_judge(struct history *history, const struct candidate *const *steps
 	if (!window->tokens)
 		window->phase = PHASE_UNKNOWN;
 	else if (continues_prompt)
-		window->phase = last->phase;
+		window->phase = window->has_output ? last->phase : PHASE_PREFILL;
 	else if (!window->has_output)
 		window->phase = judge_unread(history, window);
 	else if (window->outputs < window->tokens)

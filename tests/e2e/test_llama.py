@@ -92,31 +92,28 @@ def test_server_with_one_request_at_a_time(build, tmp_path, env, name, options):
     assert check_metrics(build, tmp_path, MODELS[name], outline)["ttft.count"] == len(requests)
 
 
-@pytest.mark.parametrize(("name", "options", "cache"), cases(range(2), ("-kvu", "-cb")))
-def test_server_with_overlapping_requests(build, tmp_path, env, name, options, cache):
-    """With one cache for all, and with one for each slot, which splits batches differently."""
-    requests = [(7, 400), (512, 200), (2, 100), (513, 30)]
-    with llama.server(MODELS[name], env, cache, slots=4, context=1024, **options) as server:
-        timings = server.overlapping(requests)
-    steps = [step for step in analyzer.steps(build, tmp_path) if not step["warmup"]]
-    prompt_tokens = sum(timing["prompt_n"] for timing in timings)
-    fed_back = sum(timing["predicted_n"] - 1 for timing in timings)
-    assert sum(step["tokens"] for step in steps) == prompt_tokens + fed_back
-    assert {step["phase"] for step in steps} <= {"prefill", "mixed", "decode"}
-    # Each prompt ends in an output row, in a pass that may have only that token.
-    rows = [step["outputs"] for step in steps if step["phase"] != "decode" and step["outputs"]]
-    assert len(rows) >= len(requests)
-    assert all(s["tokens"] == s["outputs"] for s in steps if s["phase"] == "decode")
-    assert max(step["tokens"] for step in steps if step["phase"] == "decode") > 1
+def check_against_listing(steps, passes):
+    steps = [step for step in steps if not step["warmup"]]
+    assert [step["tokens"] for step in steps] == [sum(counts) for counts in passes]
+    for index, (step, (prompt_tokens, _)) in enumerate(zip(steps, passes, strict=True)):
+        if prompt_tokens:
+            assert step["phase"] in ("prefill", "mixed"), index
+    pure = [s for s, (prompt_tokens, _) in zip(steps, passes, strict=True) if not prompt_tokens]
+    # Only a pass that is split off a batch with a prompt in it may be taken for part of that.
+    assert sum(step["phase"] != "decode" for step in pure) <= len(passes) - len(pure)
 
 
-def test_a_prompt_token_left_alone_in_a_pass_is_not_decode(build, tmp_path, env):
-    with llama.server(MODELS["llama-q4"], env, "-kvu", slots=2, context=2048) as server:
-        server.overlapping([(7, 1500), (512, 2)])
-    outline = analyzer.outline(analyzer.steps(build, tmp_path))
-    phase, tokens = outline[[tokens for _, tokens in outline].index(512) + 1]
-    assert tokens == 1
-    assert phase in ("prefill", "mixed")
+@pytest.mark.parametrize(("name", "options", "slots"), cases(range(4), (None, 4)))
+def test_server_with_overlapping_requests(build, tmp_path, env, name, options, slots):
+    """Slots with a cache each split their batches differently from those that share one.
+
+    Beside one live sequence, 512 tokens leave a single prompt token for a pass of its own.
+    """
+    requests = [(7, 300), (512, 150), (2, 100), (513, 30), (1500, 5)]
+    with llama.server(MODELS[name], env, slots=slots, listing=True, **options) as server:
+        server.overlapping(requests)
+        passes = list(server.passes())
+    check_against_listing(analyzer.steps(build, tmp_path), passes)
 
 
 def test_bench_warm_up_counts_unless_skipped(build, tmp_path, env):

@@ -84,11 +84,13 @@ class Server:
             connection.request("GET", "/health")
             return connection.getresponse().status == 200
 
+    def prompt_token(self, position):
+        return FIRST_WORD + 1 + position % (self.model.vocab - FIRST_WORD - 1)
+
     def complete(self, prompt, generate, on_token=lambda count: None):
         """One uncached request of exactly these lengths. Returns the server's `timings`."""
-        words = self.model.vocab - FIRST_WORD
         request = {
-            "prompt": [FIRST_WORD + 1 + i % (words - 1) for i in range(prompt)],
+            "prompt": [self.prompt_token(position) for position in range(prompt)],
             "n_predict": generate,
             "cache_prompt": False,
             "ignore_eos": True,
@@ -106,6 +108,26 @@ class Server:
                     return event["timings"]
                 on_token(event["tokens_predicted"])
         raise AssertionError("the server's answer has no end")
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(TIMEOUT_S)
+
+    def passes(self):
+        """Stops the server. Its own account of each pass: the prompt tokens and generated ones."""
+        self.stop()
+        text = self.log.read_text(errors="replace").partition("listening on")[2]
+        in_prompt = {}
+        for listing in text.split("added ubatch to split")[1:]:
+            count = int(re.search(r"n_tokens += (\d+)", listing)[1])
+            rows = re.findall(r"id = +(\d+) .*, pos = +(\d+),.* seq_id = (\S+)", listing)
+            prompt_tokens = 0
+            for token, position, sequence in rows[:count]:
+                sequence = sequence.rstrip(".],")
+                expected = int(token) == self.prompt_token(int(position))
+                in_prompt[sequence] = expected and (position == "0" or in_prompt[sequence])
+                prompt_tokens += in_prompt[sequence]
+            yield prompt_tokens, count - prompt_tokens
 
     def sequential(self, requests, pause_s=0.0):
         """Sends each (prompt, generate) when the one before has been answered."""
@@ -145,18 +167,24 @@ def wait_until_ready(model, process, log):
 
 
 @contextlib.contextmanager
-def server(model, env, *more, slots=1, context=4096, warmup=True, **options):
-    """Yields a Server with `context` tokens a slot. Its warm-up is one pass of two tokens."""
-    arguments = ["--host", "127.0.0.1", "--port", 0, "-np", slots, "-c", slots * context]
-    arguments += ["-fit", "off", "--cache-ram", 0, "--no-webui", *more]
+def server(model, env, *more, slots=None, context=4096, warmup=True, listing=False, **options):
+    """Yields a Server with `context` tokens a slot. Its warm-up is one pass of two tokens.
+
+    Without `slots` it has its defaults: four slots that share a cache, which it saves to the host
+    between requests. `listing` makes it print what Server.passes reads.
+    """
+    arguments = ["--host", "127.0.0.1", "--port", 0, "--no-webui", *more]
+    arguments += ["-np", slots, "-c", slots * context] if slots else []
+    if listing:
+        arguments, env = [*arguments, "-v"], env | {"LLAMA_BATCH_DEBUG": "2"}
     arguments += [] if warmup else ["--no-warmup"]
     with (
         tempfile.NamedTemporaryFile() as log,
         start("llama-server", model, env, arguments, stdout=log, stderr=log, **options) as process,
     ):
         try:
-            yield wait_until_ready(model, process, Path(log.name))
-            process.terminate()
-            process.wait(TIMEOUT_S)
+            running = wait_until_ready(model, process, Path(log.name))
+            yield running
+            running.stop()
         finally:
             process.kill()
