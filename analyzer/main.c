@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "verbs/verb.h"
@@ -58,6 +59,9 @@ int main(int argc, char **argv)
 
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
+	/* Passes of megabytes come and go all the time, and would be paged in anew each time. */
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;

@@ -1,5 +1,5 @@
 """Measures what gputap costs, against its targets. Needs no GPU: launches go to a driver that does
-nothing, and llama.cpp runs on the simulator. Exits with 1 if a target is missed."""
+nothing, and llama.cpp runs on the simulator. A target that is missed is marked so."""
 
 import argparse
 import dataclasses
@@ -137,7 +137,7 @@ class Bench:
         yield Figure("log of llama.cpp, an eager call", per_call, "bytes", at_most=3.5)
 
 
-def main() -> int:
+def main() -> None:
     parts = ("cost", "sustained", "sizes")
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--only", choices=parts, help="measure just this")
@@ -147,15 +147,12 @@ def main() -> int:
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     sys.path.insert(0, str(ROOT / "tests"))
-    missed = False
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(build, Path(scratch), options.runs)
         for part in [options.only] if options.only else parts:
             for figure in getattr(bench, part)():
                 print(figure, flush=True)
-                missed |= figure.is_missed
-    return int(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -100,7 +100,7 @@ struct process *process_new(const struct engine_setup *setup)
 	process->setup = *setup;
 	process->setup.process = process;
 	process->setup.timeline = timeline_new(take_op, process);
-	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices);
+	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices.entries);
 	process->lanes = g_hash_table_new(NULL, NULL);
 	process->ledger = ledger_new();
 	return process;

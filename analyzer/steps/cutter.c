@@ -3,7 +3,7 @@
 #include "steps/census.h"
 
 /* A longer run of ops is no step. */
-#define PASS_LIMIT_OPS 262144
+#define PASS_LIMIT_OPS 131072
 /* This many weights are evidence; fewer may be tables that all layers share. */
 #define SWEEP_WEIGHTS 4
 /* A read-back after this many uploads is the next pass's, and no output. */
@@ -122,7 +122,7 @@ static void cut(struct cutter *cutter, size_t end, bool has_body)
 		pass.body = segment_at(cutter, scan->layered)->first_launch;
 		pass.body_last = segment_at(cutter, scan->layered)->last_launch;
 	}
-	cutter->ops = g_array_sized_new(FALSE, FALSE, sizeof(struct op), MIN(pass.ops->len, 4096));
+	cutter->ops = g_array_sized_new(FALSE, FALSE, sizeof(struct op), pass.ops->len);
 	g_array_append_vals(cutter->ops, pass_op(&pass, end), pass.ops->len - end);
 	g_array_set_size(pass.ops, end);
 	scan_restart(cutter);

@@ -187,7 +187,9 @@ static void take_pass(void *data, struct pass *pass)
 
 	size_t limit = finder->history.any_output ? LOOKAHEAD_PASSES : QUEUE_LIMIT_PASSES;
 
+	/* What is no step has nothing to wait for. */
 	while (finder->queue->len > limit ||
+	       (finder->queue->len && !((struct candidate *)finder->queue->pdata[0])->is_step) ||
 	       (finder->queued_ops > QUEUE_LIMIT_OPS && finder->queue->len > 1))
 		release_oldest(finder);
 }

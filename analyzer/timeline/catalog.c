@@ -28,48 +28,59 @@ static void context_free(void *data)
 	g_free(context);
 }
 
+static void register_init(struct catalog_register *known, GDestroyNotify entry_free)
+{
+	known->entries = g_ptr_array_new_with_free_func(entry_free);
+	known->large = g_hash_table_new(NULL, NULL);
+}
+
+static void register_clear(struct catalog_register *known)
+{
+	g_ptr_array_unref(known->entries);
+	g_hash_table_unref(known->large);
+}
+
+static void *register_find(const struct catalog_register *known, uint64_t id)
+{
+	return id < REGISTER_SMALL_IDS ? known->small[id]
+				       : g_hash_table_lookup(known->large, GSIZE_TO_POINTER(id));
+}
+
+static void *register_add(struct catalog_register *known, uint64_t id, size_t size)
+{
+	void *entry = g_malloc0(size);
+
+	g_ptr_array_add(known->entries, entry);
+	if (id < REGISTER_SMALL_IDS)
+		known->small[id] = entry;
+	else
+		g_hash_table_insert(known->large, GSIZE_TO_POINTER(id), entry);
+	return entry;
+}
+
 void catalog_init(struct catalog *catalog)
 {
-	*catalog = (struct catalog){
-		.kernels = g_ptr_array_new_with_free_func(kernel_free),
-		.streams = g_ptr_array_new_with_free_func(g_free),
-		.contexts = g_ptr_array_new_with_free_func(context_free),
-		.devices = g_ptr_array_new_with_free_func(device_free),
-		.kernel_ids = g_hash_table_new(NULL, NULL),
-		.stream_ids = g_hash_table_new(NULL, NULL),
-		.context_ids = g_hash_table_new(NULL, NULL),
-		.device_ids = g_hash_table_new(NULL, NULL),
-	};
+	register_init(&catalog->kernels, kernel_free);
+	register_init(&catalog->streams, g_free);
+	register_init(&catalog->contexts, context_free);
+	register_init(&catalog->devices, device_free);
 }
 
 void catalog_clear(struct catalog *catalog)
 {
-	g_ptr_array_unref(catalog->kernels);
-	g_ptr_array_unref(catalog->streams);
-	g_ptr_array_unref(catalog->contexts);
-	g_ptr_array_unref(catalog->devices);
-	g_hash_table_unref(catalog->kernel_ids);
-	g_hash_table_unref(catalog->stream_ids);
-	g_hash_table_unref(catalog->context_ids);
-	g_hash_table_unref(catalog->device_ids);
-}
-
-static void *entry_add(GPtrArray *entries, GHashTable *ids, uint64_t id, size_t size)
-{
-	void *entry = g_malloc0(size);
-
-	g_ptr_array_add(entries, entry);
-	g_hash_table_insert(ids, GSIZE_TO_POINTER(id), entry);
-	return entry;
+	register_clear(&catalog->kernels);
+	register_clear(&catalog->streams);
+	register_clear(&catalog->contexts);
+	register_clear(&catalog->devices);
 }
 
 struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
 {
-	struct kernel *kernel = g_hash_table_lookup(catalog->kernel_ids, GSIZE_TO_POINTER(id));
+	struct kernel *kernel = register_find(&catalog->kernels, id);
 
 	if (!kernel) {
-		kernel = entry_add(catalog->kernels, catalog->kernel_ids, id, sizeof(*kernel));
-		kernel->index = catalog->kernels->len - 1;
+		kernel = register_add(&catalog->kernels, id, sizeof(*kernel));
+		kernel->index = catalog->kernels.entries->len - 1;
 		kernel->name = g_strdup_printf("(unnamed kernel %" G_GUINT64_FORMAT ")", id);
 	}
 	return kernel;
@@ -77,10 +88,10 @@ struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
 
 struct device *catalog_device(struct catalog *catalog, uint64_t id)
 {
-	struct device *device = g_hash_table_lookup(catalog->device_ids, GSIZE_TO_POINTER(id));
+	struct device *device = register_find(&catalog->devices, id);
 
 	if (!device) {
-		device = entry_add(catalog->devices, catalog->device_ids, id, sizeof(*device));
+		device = register_add(&catalog->devices, id, sizeof(*device));
 		device->name = g_strdup("unnamed GPU");
 	}
 	return device;
@@ -88,10 +99,10 @@ struct device *catalog_device(struct catalog *catalog, uint64_t id)
 
 struct context *catalog_context(struct catalog *catalog, uint64_t id)
 {
-	struct context *context = g_hash_table_lookup(catalog->context_ids, GSIZE_TO_POINTER(id));
+	struct context *context = register_find(&catalog->contexts, id);
 
 	if (!context) {
-		context = entry_add(catalog->contexts, catalog->context_ids, id, sizeof(*context));
+		context = register_add(&catalog->contexts, id, sizeof(*context));
 		context->device = catalog_device(catalog, 0);
 		context->unfinished = g_ptr_array_new();
 		device_clock_init(&context->clock);
@@ -101,11 +112,11 @@ struct context *catalog_context(struct catalog *catalog, uint64_t id)
 
 struct stream *catalog_stream(struct catalog *catalog, uint64_t id)
 {
-	struct stream *stream = g_hash_table_lookup(catalog->stream_ids, GSIZE_TO_POINTER(id));
+	struct stream *stream = register_find(&catalog->streams, id);
 
 	if (!stream) {
-		stream = entry_add(catalog->streams, catalog->stream_ids, id, sizeof(*stream));
-		stream->index = catalog->streams->len - 1;
+		stream = register_add(&catalog->streams, id, sizeof(*stream));
+		stream->index = catalog->streams.entries->len - 1;
 		stream->context = catalog_context(catalog, 0);
 		stream->kind = STREAM_NON_BLOCKING;
 	}

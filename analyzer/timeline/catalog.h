@@ -43,12 +43,20 @@ struct stream {
 	bool unfinished;
 };
 
+#define REGISTER_SMALL_IDS 4096
+
+struct catalog_register {
+	GPtrArray *entries;		 /* in order of first mention */
+	void *small[REGISTER_SMALL_IDS]; /* by id */
+	GHashTable *large;
+};
+
 struct catalog {
-	GPtrArray *kernels, *streams, *contexts, *devices; /* in order of first mention */
-	GHashTable *kernel_ids, *stream_ids, *context_ids, *device_ids;
+	struct catalog_register kernels, streams, contexts, devices;
 	int64_t hook_cost_ns;
 };
 
+/* The catalog must be all zeros. */
 void catalog_init(struct catalog *catalog);
 void catalog_clear(struct catalog *catalog);
 

@@ -6,6 +6,7 @@ void lanes_init(struct lanes *lanes)
 		.parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1),
 		.threads = g_hash_table_new(NULL, NULL),
 		.streams = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+		.tied_stream = NO_STREAM,
 	};
 }
 
@@ -39,6 +40,7 @@ static void members_tie(struct lanes *lanes, uint32_t a, uint32_t b)
 	a = member_root(lanes, a);
 	b = member_root(lanes, b);
 	g_array_index(lanes->parents, uint32_t, MAX(a, b)) = MIN(a, b);
+	lanes->last_lane = 0;
 }
 
 static uint32_t stream_member(struct lanes *lanes, uint32_t stream)
@@ -53,20 +55,20 @@ static uint32_t stream_member(struct lanes *lanes, uint32_t stream)
 	return *member;
 }
 
-static uint32_t thread_member(struct lanes *lanes, uint32_t thread)
+static uint32_t thread_member(const struct lanes *lanes, uint32_t thread)
 {
-	if (thread != lanes->last_thread || !lanes->last_member) {
-		lanes->last_thread = thread;
-		lanes->last_member = GPOINTER_TO_UINT(
-			g_hash_table_lookup(lanes->threads, GUINT_TO_POINTER(thread)));
-	}
-	return lanes->last_member;
+	return GPOINTER_TO_UINT(g_hash_table_lookup(lanes->threads, GUINT_TO_POINTER(thread)));
 }
 
 void lanes_tie_launch(struct lanes *lanes, uint32_t thread, uint32_t stream)
 {
+	if (thread == lanes->tied_thread && stream == lanes->tied_stream)
+		return;
+
 	uint32_t member = thread_member(lanes, thread);
 
+	lanes->tied_thread = thread;
+	lanes->tied_stream = stream;
 	if (!member) {
 		member = member_new(lanes);
 		g_hash_table_insert(lanes->threads, GUINT_TO_POINTER(thread),
@@ -84,9 +86,13 @@ void lanes_tie_streams(struct lanes *lanes, uint32_t a, uint32_t b)
 
 uint32_t lanes_find(struct lanes *lanes, uint32_t thread, uint32_t stream)
 {
+	if (lanes->last_lane && thread == lanes->last_thread)
+		return lanes->last_lane;
+
 	uint32_t member = thread_member(lanes, thread);
 
-	if (!member && stream != NO_STREAM)
-		member = stream_member(lanes, stream);
-	return member_root(lanes, member);
+	if (!member)
+		return stream == NO_STREAM ? 0 : member_root(lanes, stream_member(lanes, stream));
+	lanes->last_thread = thread;
+	return lanes->last_lane = member_root(lanes, member);
 }

@@ -7,9 +7,10 @@
 
 struct lanes {
 	GArray *parents;
-	GHashTable *threads; /* that have launched kernels -> member */
-	GArray *streams;     /* stream index -> member */
-	uint32_t last_thread, last_member;
+	GHashTable *threads;		   /* that have launched kernels -> member */
+	GArray *streams;		   /* stream index -> member */
+	uint32_t last_thread, last_lane;   /* the latest answer, until something is tied */
+	uint32_t tied_thread, tied_stream; /* by the latest launch */
 };
 
 #define NO_STREAM UINT32_MAX

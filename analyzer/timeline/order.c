@@ -72,7 +72,11 @@ static uint64_t node_append(struct order *order, const struct op *op, struct str
 	struct node *node = &order->nodes[order->count];
 	uint64_t number = order->first + order->count;
 
-	*node = (struct node){.op = *op, .done_by_ns = NEVER, .wanted_ns = NEVER};
+	node->op = *op;
+	node->context = NULL;
+	node->before = node->cause = 0;
+	node->done_by_ns = node->wanted_ns = NEVER;
+	node->blocked_till_ns = node->clock_error_ns = 0;
 	node->op.stream = NO_STREAM;
 	/* A tracer does not say who waited for a copy, so all of its exposed time counts. */
 	if (op_crosses_link(op) && op->flags & (OP_PAGEABLE | OP_TRACED))

@@ -1,0 +1,8 @@
+foreach name : ['clock', 'ledger', 'steps', 'words']
+  test(
+    'analyzer-' + name,
+    executable('test-' + name, 'test-' + name + '.c', 'script.c', dependencies: analyzer_dep),
+    protocol: 'tap',
+    suite: 'analyzer',
+  )
+endforeach

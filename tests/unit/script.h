@@ -1,0 +1,27 @@
+/* Feeds made-up records to the analyzer. Times are in microseconds; every call takes one. */
+#pragma once
+
+#include "analysis/process.h"
+
+enum { COMPUTE_STREAM = 1, COPY_STREAM = 2 };
+
+struct script {
+	struct roles *roles;
+	struct kernel_table kernels;
+	struct process *process;
+	GArray *windows; /* struct window, of the steps; without their ops */
+	int64_t now_us;	 /* when the next call begins */
+	int64_t marks;
+};
+
+void script_init(struct script *script);
+void script_finish(struct script *script);
+void script_clear(struct script *script);
+
+void script_launch(struct script *script, uint64_t kernel, uint64_t blocks);
+void script_copy(struct script *script, uint64_t stream, enum direction direction, uint64_t bytes);
+void script_event(struct script *script, enum record_type type, uint64_t stream, uint64_t event);
+void script_sync(struct script *script, uint64_t stream, int64_t until_us);
+/* The device's clock runs with the host's. */
+void script_mark(struct script *script, uint64_t stream, int64_t fires_us);
+void script_loss(struct script *script);
