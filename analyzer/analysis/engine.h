@@ -50,7 +50,7 @@ struct engine {
 #define COVERAGE_MIN 0.95
 
 struct engine *engine_new(const struct engine_setup *setup, uint32_t lane);
-void engine_free(void *engine);
+void engine_free(void *data);
 
 /* Takes over the op's references. */
 void engine_add(struct engine *engine, const struct op *op);

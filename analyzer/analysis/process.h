@@ -33,7 +33,7 @@ struct process {
 
 /* The setup's process and timeline are filled in. */
 struct process *process_new(const struct engine_setup *setup);
-void process_free(void *process);
+void process_free(void *data);
 
 static inline struct timeline *process_timeline(struct process *process)
 {

@@ -81,7 +81,7 @@ static bool launches_graph(const struct traced_call *call)
 static void put_in_order(struct trace *trace)
 {
 	g_autoptr(GHashTable) by_correlation = g_hash_table_new(NULL, NULL);
-	g_autofree bool *worked = g_new0(bool, trace->calls->len);
+	bool *worked = g_new0(bool, trace->calls->len);
 	struct traced_call *calls = (struct traced_call *)trace->calls->data;
 
 	for (size_t i = 0; i < trace->calls->len; i++)
@@ -100,6 +100,7 @@ static void put_in_order(struct trace *trace)
 	for (size_t i = 0; i < trace->calls->len; i++)
 		if (!worked[i])
 			g_array_append_vals(trace->items, &(struct item){.call = &calls[i]}, 1);
+	g_free(worked);
 	g_array_sort(trace->items, item_compare);
 
 	struct item *items = (struct item *)trace->items->data;
@@ -221,7 +222,8 @@ static void record_item(struct trace *trace, const struct item *item)
 	trace->record_count = trace->next_record = 0;
 
 	uint64_t name = call ? name_id(trace, trace->call_ids, RECORD_CALL_NAME, call->name) : 0;
-	uint64_t *field = item->op ? record_op(trace, item->op) : record_idle_call(trace, call);
+	uint64_t *field =
+		call && !item->op ? record_idle_call(trace, call) : record_op(trace, item->op);
 	struct record *record = &trace->records[trace->record_count - 1];
 
 	field[CALL_NAME] = name;

@@ -53,7 +53,7 @@ uint32_t census_count(const struct census *census, const struct kernel *kernel)
 bool census_is_layered(const struct census *census)
 {
 	size_t total = census->launches->len, recurring = 0, single = 0;
-	g_autofree bool *seen = g_new0(bool, census->counts->len);
+	bool *seen = g_new0(bool, census->counts->len);
 
 	for (size_t i = total / 4; i < total - total / 4; i++) {
 		const struct kernel *kernel = census_launch(census, i)->launch.kernel;
@@ -66,5 +66,6 @@ bool census_is_layered(const struct census *census)
 		else
 			single++;
 	}
+	g_free(seen);
 	return recurring >= LAYER_MIN_KERNELS && recurring >= 4 * single;
 }
