@@ -135,8 +135,11 @@ static void cut_in_joint(struct cutter *cutter, size_t from)
 {
 	size_t last = current_index(cutter), output = from, uploads = 0;
 
-	while (output < last && !segment_at(cutter, output)->read_backs)
-		uploads += segment_at(cutter, ++output)->uploads;
+	while (output < last && !segment_at(cutter, output)->read_backs) {
+		output++;
+		uploads +=
+			segment_at(cutter, output)->uploads + segment_at(cutter, output)->streams;
+	}
 	if (output == last || uploads >= INPUT_UPLOADS)
 		output = from;
 
