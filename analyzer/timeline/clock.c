@@ -155,6 +155,8 @@ int64_t device_clock_to_host(struct device_clock *clock, int64_t device_ns, int6
 
 void device_clock_forget(struct device_clock *clock, int64_t device_ns)
 {
-	g_array_remove_range(clock->buckets, 0,
-			     bucket_search(clock, device_ns - 2 * (int64_t)PIECE_NS - REACH_NS));
+	size_t spent = bucket_search(clock, device_ns - 2 * (int64_t)PIECE_NS - REACH_NS);
+
+	if (spent > clock->buckets->len / 2)
+		g_array_remove_range(clock->buckets, 0, spent);
 }

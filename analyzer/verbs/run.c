@@ -126,12 +126,22 @@ static void forward_signals(bool on)
 static int run_engine(char **command, int *status)
 {
 	pid_t pid = 0;
+	posix_spawnattr_t attributes;
+	sigset_t all, mask;
 
+	/* A signal that comes before the engine's pid is known has to wait for it. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &mask);
 	forward_signals(true);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &mask);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-	int failure = posix_spawnp(&pid, command[0], NULL, NULL, command, environ);
+	int failure = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
 
+	posix_spawnattr_destroy(&attributes);
 	engine_pid = failure ? 0 : pid;
+	sigprocmask(SIG_SETMASK, &mask, NULL);
 	while (!failure && waitpid(pid, status, 0) < 0)
 		failure = errno == EINTR ? 0 : errno;
 	engine_pid = 0;

@@ -60,7 +60,7 @@ def test_run_names_a_missing_engine(build):
 
 
 def test_run_passes_a_signal_on(build, tmp_path):
-    script = "trap 'exit 5' TERM; echo ready; while :; do sleep 0.05; done"
+    script = "trap 'exit 5' TERM; echo ready; for i in $(seq 600); do sleep 0.05; done"
     argv = [build / "analyzer/gputap", "run", "-o", tmp_path, "sh", "-c", script]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, env=host.simulated(build)) as process:
         process.stdout.readline()

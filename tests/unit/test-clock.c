@@ -36,7 +36,7 @@ static void test_follows_drift_for_an_hour(void)
 		g_assert_cmpint(error_ns, <, 5000);
 		device_clock_forget(&clock, reading);
 	}
-	g_assert_cmpuint(clock.buckets->len, <, 100);
+	g_assert_cmpuint(clock.buckets->len, <, 200);
 	device_clock_clear(&clock);
 }
 
