@@ -39,6 +39,7 @@ static void take_window(void *data, const struct window *window)
 	engine->last_ns = window->end_ns;
 	engine->expert_steps += experts;
 	engine->collective_steps += kernels.with_role[ROLE_COLLECTIVE] > 0;
+	engine->two_models |= window->doubt == DOUBT_TWO_MODELS;
 	follow_prompt(engine, window);
 	if (setup->sink)
 		setup->sink(setup->data,

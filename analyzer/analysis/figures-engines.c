@@ -3,11 +3,15 @@
 #define NO_STEP "there is no such step"
 #define NOT_TIMED "no step's start and end were both seen"
 
+/* Steps whose weights differ by more than this share did not run one model in one way. */
+#define WEIGHT_SPREAD_LIMIT 0.01
+
 /* One phase of several engines. Rates add up, so they are summed engine by engine. */
 struct phase_sum {
 	struct totals totals;
 	double tokens_per_s, bytes_per_s;
 	bool all_timed;
+	const char *hidden; /* why some of its steps are among the unknown ones; else NULL */
 };
 
 static void phase_sum_init(struct phase_sum *sum, const GPtrArray *engines, enum phase phase)
@@ -15,9 +19,11 @@ static void phase_sum_init(struct phase_sum *sum, const GPtrArray *engines, enum
 	*sum = (struct phase_sum){.all_timed = true};
 	totals_init(&sum->totals);
 	for (size_t i = 0; i < engines->len; i++) {
-		const struct totals *own =
-			&((const struct engine *)engines->pdata[i])->totals[phase];
+		const struct engine *engine = engines->pdata[i];
+		const struct totals *own = &engine->totals[phase];
 
+		if (engine->two_models && phase < PHASE_UNKNOWN)
+			sum->hidden = doubt_reason(DOUBT_TWO_MODELS);
 		totals_merge(&sum->totals, own);
 		if (own->timed.ns > 0) {
 			sum->tokens_per_s += own->timed.tokens * 1e9 / own->timed.ns;
@@ -57,10 +63,18 @@ static void add_percentiles(GArray *metrics, const char *prefix, GArray *times_n
 				  : figure_unknown(reason, basis));
 }
 
+/* Why a figure of the phase is missing: `reason`, if it has steps. */
+static const char *missing(const struct phase_sum *sum, const char *reason)
+{
+	if (sum->totals.steps)
+		return reason;
+	return sum->hidden ? sum->hidden : NO_STEP;
+}
+
 static struct figure rate_figure(const struct phase_sum *sum, double rate)
 {
 	if (!sum->totals.steps || !sum->all_timed)
-		return figure_unknown(sum->totals.steps ? NOT_TIMED : NO_STEP, BASIS_INFERRED);
+		return figure_unknown(missing(sum, NOT_TIMED), BASIS_INFERRED);
 	return figure_of(rate, BASIS_INFERRED);
 }
 
@@ -71,8 +85,10 @@ static void add_steps(GArray *metrics, enum phase phase, const struct phase_sum 
 	g_autofree char *step_time = g_strconcat(prefix, ".step_time", NULL);
 	struct figure tokens = figure_of(totals->tokens, BASIS_INFERRED);
 
-	if (totals->uncounted_steps) {
-		tokens = figure_unknown("nothing shows the tokens of some steps", BASIS_INFERRED);
+	if (totals->uncounted_steps || sum->hidden) {
+		tokens = figure_unknown(sum->hidden ? sum->hidden
+						    : "nothing shows the tokens of some steps",
+					BASIS_INFERRED);
 		tokens.low = totals->tokens;
 	}
 	metrics_add(metrics, prefix, "steps", UNIT_COUNT, figure_of(totals->steps, BASIS_INFERRED));
@@ -83,15 +99,18 @@ static void add_steps(GArray *metrics, enum phase phase, const struct phase_sum 
 		    rate_figure(sum, sum->tokens_per_s));
 	add_percentiles(metrics, step_time, totals->step_ns,
 			totals->step_ns->len == totals->steps ? BASIS_MEASURED : BASIS_SAMPLED,
-			totals->steps ? NOT_TIMED : NO_STEP);
+			missing(sum, NOT_TIMED));
 }
 
-static struct figure weight_figure(const struct totals *totals, const GPtrArray *engines)
+static struct figure weight_figure(const struct phase_sum *sum, const GPtrArray *engines)
 {
+	const struct totals *totals = &sum->totals;
+	const char *unweighed = totals->opaque_steps
+					? "the kernels' arguments could not be read"
+					: "the kernels' arguments show no uploaded weights";
+
 	if (!totals->weighed_steps || totals->weighed_steps < totals->steps)
-		return figure_unknown(
-			totals->steps ? "the kernels' arguments show no uploaded weights" : NO_STEP,
-			BASIS_INFERRED);
+		return figure_unknown(missing(sum, unweighed), BASIS_INFERRED);
 
 	double bytes = totals->weight_bytes / totals->weighed_steps;
 	struct figure figure = figure_of(bytes, BASIS_INFERRED);
@@ -109,6 +128,18 @@ static struct figure weight_figure(const struct totals *totals, const GPtrArray 
 		figure.low = bytes;
 	}
 	return figure;
+}
+
+static struct figure with_spread(struct figure weights, const struct totals *totals)
+{
+	if (!weights.reason &&
+	    totals->most_weight_bytes > totals->least_weight_bytes * (1 + WEIGHT_SPREAD_LIMIT)) {
+		weights.low = totals->least_weight_bytes;
+		weights.high = totals->most_weight_bytes;
+		weights.reason =
+			"a mean over steps that read different weights, as of several models";
+	}
+	return weights;
 }
 
 static bool is_same_device(const struct engine *a, const struct device *first,
@@ -181,13 +212,14 @@ static void add_bandwidth(GArray *metrics, const struct run *run, const GPtrArra
 			  const struct phase_sum *decode)
 {
 	const struct totals *totals = &decode->totals;
-	struct figure weights = weight_figure(totals, engines), peak = peak_figure(run, engines);
+	struct figure weights = weight_figure(decode, engines), peak = peak_figure(run, engines);
 	struct figure bandwidth = rate_figure(decode, decode->bytes_per_s);
 
 	if (!bandwidth.reason)
 		bandwidth = figure_scaled(weights,
 					  bandwidth.value * totals->steps / totals->weight_bytes);
-	metrics_add(metrics, "decode", "weight_bytes_per_step", UNIT_BYTES, weights);
+	metrics_add(metrics, "decode", "weight_bytes_per_step", UNIT_BYTES,
+		    with_spread(weights, totals));
 	metrics_add(metrics, "decode", "weight_coverage", UNIT_RATIO,
 		    totals->weighed_steps ? figure_of(totals->least_coverage, BASIS_INFERRED)
 					  : weights);

@@ -15,6 +15,9 @@ void figures_add_ledger(GArray *metrics, const char *prefix, const struct split 
 			figure.low = MIN(split->low_ns[part], split->part_ns[part]);
 			figure.high = MAX(split->high_ns[part], split->part_ns[part]);
 		}
+		/* Small copies have no marks, so their time is a typical one within its bounds. */
+		if (part == PART_COPY_WAIT && figure.low < figure.value / 2)
+			figure.basis = BASIS_ESTIMATED;
 		figure = figure_scaled(figure, 1e-9);
 		metrics_add(metrics, prefix, name, UNIT_SECONDS, figure);
 		if (part != PART_COPY_WAIT)

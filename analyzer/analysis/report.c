@@ -10,7 +10,8 @@ static double section_add(struct report *report, const GPtrArray *engines)
 	figures_add_engines(section.metrics, report->run, engines);
 	for (int phase = 0; phase < PHASE_UNKNOWN; phase++)
 		steps += metrics_find(section.metrics, phase_name(phase), "steps")->figure.value;
-	section.has_loop = steps > 0;
+	section.hidden = metrics_find(section.metrics, "decode", "tokens")->figure.reason;
+	section.has_loop = steps > 0 || section.hidden;
 	g_array_append_val(report->sections, section);
 	return steps;
 }

@@ -6,7 +6,8 @@
 /* Engines that ran side by side. A run with no steps has one section without engines. */
 struct section {
 	const GPtrArray *engines;
-	GArray *metrics; /* the run's own, then these engines' */
+	GArray *metrics;    /* the run's own, then these engines' */
+	const char *hidden; /* why its steps have no phase, though it generates; else NULL */
 	bool has_loop;
 };
 

@@ -8,6 +8,7 @@ void totals_init(struct totals *totals)
 {
 	*totals = (struct totals){
 		.step_ns = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+		.least_weight_bytes = UINT64_MAX,
 		.least_coverage = 1,
 	};
 }
@@ -56,7 +57,10 @@ void totals_add(struct totals *totals, const struct window *window, const struct
 	totals->tokens += window->tokens;
 	totals->uncounted_steps += !window->tokens;
 	add_time(totals, window, weights.bytes);
+	totals->opaque_steps += weights.opaque;
 	if (weights.bytes) {
+		totals->least_weight_bytes = MIN(totals->least_weight_bytes, weights.bytes);
+		totals->most_weight_bytes = MAX(totals->most_weight_bytes, weights.bytes);
 		totals->weight_bytes += weights.bytes;
 		totals->weighed_steps++;
 		totals->least_coverage = MIN(totals->least_coverage, weights.coverage);
@@ -82,6 +86,9 @@ void totals_merge(struct totals *sum, const struct totals *totals)
 	sum->marked_steps += totals->marked_steps;
 	sum->wait_squares += totals->wait_squares;
 	sum->weight_bytes += totals->weight_bytes;
+	sum->least_weight_bytes = MIN(sum->least_weight_bytes, totals->least_weight_bytes);
+	sum->most_weight_bytes = MAX(sum->most_weight_bytes, totals->most_weight_bytes);
+	sum->opaque_steps += totals->opaque_steps;
 	sum->weighed_steps += totals->weighed_steps;
 	sum->least_coverage = MIN(sum->least_coverage, totals->least_coverage);
 }

@@ -26,7 +26,8 @@ struct totals {
 	double wait_squares;
 
 	double weight_bytes;
-	uint64_t weighed_steps;
+	uint64_t least_weight_bytes, most_weight_bytes; /* of a step */
+	uint64_t weighed_steps, opaque_steps;
 	double least_coverage;
 };
 

@@ -114,7 +114,7 @@ struct weight_use weigher_weigh(struct weigher *weigher, const struct window *st
 	double launches = census->launches->len;
 
 	weigher->last_shape = shape;
-	weigher->last = (struct weight_use){0};
+	weigher->last = (struct weight_use){.opaque = sums.opaque_launches > launches / 2};
 	if (sums.weighted_launches > SWEEP_MIN_SHARE * launches) {
 		weigher->last.bytes = sums.bytes;
 		weigher->last.coverage = MIN(1 - sums.opaque_launches / launches,

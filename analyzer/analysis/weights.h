@@ -12,6 +12,7 @@ struct weight_use {
 	/* The lesser of: launches whose arguments were read; resident bytes that any step has used
 	 */
 	double coverage;
+	bool opaque; /* the arguments of most launches were not read */
 };
 
 struct weigher {

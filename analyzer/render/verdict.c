@@ -88,6 +88,8 @@ char *section_verdict(const struct section *section)
 {
 	const GArray *metrics = section->metrics;
 
+	if (section->hidden)
+		return g_strconcat("steps not told apart: ", section->hidden, NULL);
 	if (!section->has_loop)
 		return g_strdup("no generation loop found");
 

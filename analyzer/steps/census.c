@@ -3,9 +3,6 @@
 #include "timeline/catalog.h"
 #include "timeline/graph.h"
 
-/* A norm, a product and attention at the least. */
-#define LAYER_MIN_KERNELS 3
-
 void census_init(struct census *census)
 {
 	census->launches = g_ptr_array_new();

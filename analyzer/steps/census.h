@@ -5,6 +5,9 @@
 
 #include "timeline/op.h"
 
+/* A norm, a product and attention at the least. */
+#define LAYER_MIN_KERNELS 3
+
 struct census {
 	GPtrArray *launches; /* const struct op *, in order */
 	GArray *counts;	     /* by kernel index */

@@ -4,8 +4,6 @@
 
 /* A longer run of ops is no step. */
 #define PASS_LIMIT_OPS 131072
-/* This many weights are evidence; fewer may be tables that all layers share. */
-#define SWEEP_WEIGHTS 4
 /* A read-back after this many uploads is the next pass's, and no output. */
 #define INPUT_UPLOADS 4
 /* Layers this many times shorter than the model's prepare its input, sample or draft. */

@@ -185,7 +185,7 @@ static void take_pass(void *data, struct pass *pass)
 	g_ptr_array_add(finder->queue, candidate);
 	finder->queued_ops += pass->ops->len;
 
-	size_t limit = finder->history.any_output ? LOOKAHEAD_PASSES : QUEUE_LIMIT_PASSES;
+	size_t limit = finder->history.least_output_bytes ? LOOKAHEAD_PASSES : QUEUE_LIMIT_PASSES;
 
 	/* What is no step has nothing to wait for. */
 	while (finder->queue->len > limit ||
@@ -199,7 +199,7 @@ struct finder *finder_new(const struct memory *memory, uint64_t skip, window_sin
 	struct finder *finder = g_new0(struct finder, 1);
 
 	finder->cutter = cutter_new(memory, take_pass, finder);
-	witness_init(&finder->witness);
+	witness_init(&finder->witness, memory);
 	finder->sink = sink;
 	finder->data = data;
 	finder->skip = skip;

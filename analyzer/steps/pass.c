@@ -90,6 +90,18 @@ static void find_result(struct pass *pass)
 	}
 }
 
+static void find_other_copies(struct pass *pass)
+{
+	size_t pieces = 0, read_backs = 0;
+
+	for (size_t i = pass->result; i < pass->ops->len; i++)
+		pieces += pass_op(pass, i)->kind == OP_DEVICE_COPY;
+	pass->copies_state = pieces >= STATE_PIECES;
+	for (size_t i = pass->body; i < pass->body_last; i++)
+		if (pass_op(pass, i)->kind == OP_READ_BACK)
+			pass->inner_bytes = read_backs++ ? 0 : pass_op(pass, i)->copy.bytes;
+}
+
 void pass_frame(struct pass *pass)
 {
 	find_load(pass);
@@ -97,6 +109,7 @@ void pass_frame(struct pass *pass)
 		return;
 	find_begin(pass);
 	find_result(pass);
+	find_other_copies(pass);
 	for (size_t i = 0; i < pass->ops->len; i++) {
 		const struct op *op = pass_op(pass, i);
 

@@ -8,6 +8,9 @@
 
 #define NO_OP SIZE_MAX
 
+/* This many weights are evidence; fewer may be tables that all layers share. */
+#define SWEEP_WEIGHTS 4
+
 struct pass {
 	GArray *ops; /* with their references */
 	/* The model's layers lie from `body` to `body_last`. NO_OP if there are none. */
@@ -19,6 +22,8 @@ struct pass {
 	size_t result;		      /* the last copy of its output, or else its last kernel */
 	uint64_t output_bytes;
 	uint64_t output_address; /* on the host; 0 if not known */
+	uint64_t inner_bytes;	 /* of the read-back amid its layers, if there is just one */
+	bool copies_state;	 /* on the device, a piece at a time, after its result */
 	bool setup_before, setup_after, reset_after;
 	bool lossy;
 };

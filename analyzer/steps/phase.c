@@ -20,11 +20,10 @@ static uint32_t most_outputs(const struct testimony *testimony)
 }
 
 /* No pass has more outputs than tokens, so each bounds a row's size, and decode attains it. */
-void history_preview(struct history *history, const struct candidate *step)
+static void note_row_size(struct history *history, const struct candidate *step)
 {
 	uint64_t bytes = step->pass.output_bytes, rows = most_outputs(&step->testimony);
 
-	history->any_output |= bytes > 0;
 	if (!bytes || !rows || bytes % rows)
 		return;
 
@@ -36,6 +35,32 @@ void history_preview(struct history *history, const struct candidate *step)
 		history->row_bytes[i] = MAX(row_bytes, history->row_bytes[i]);
 		row_bytes = smaller;
 	}
+}
+
+/* A second model's pass goes back to no weight, so it is cut as one with the first model's. What
+ * gives it away is a row of logits for each token, read back between the two. */
+static bool joins_two_models(const struct history *history, const struct candidate *step)
+{
+	uint64_t bytes = step->pass.inner_bytes, tokens = step->testimony.tokens;
+
+	return tokens && history->least_output_bytes >= LOGITS_MIN_BYTES && bytes % tokens == 0 &&
+	       bytes / tokens == history->least_output_bytes;
+}
+
+void history_preview(struct history *history, const struct candidate *step)
+{
+	uint64_t bytes = step->pass.output_bytes;
+
+	note_row_size(history, step);
+	if (bytes && (!history->least_output_bytes || bytes < history->least_output_bytes))
+		history->least_output_bytes = bytes;
+	if (step->pass.lossy)
+		return;
+	history->two_models |= joins_two_models(history, step);
+	history->varied |=
+		history->previewed && step->testimony.tokens != history->previewed_tokens;
+	history->previewed = true;
+	history->previewed_tokens = step->testimony.tokens;
 }
 
 static uint32_t count_outputs(const struct history *history, const struct candidate *step)
@@ -148,14 +173,19 @@ static enum phase judge_prompt(const struct history *history, struct neighbours 
 static enum phase judge_even(const struct history *history, struct neighbours near,
 			     const struct window *window)
 {
-	uint32_t widest = 0;
+	uint32_t widest = 0, next = decode_width(history, near, 1);
 
 	for (size_t i = 0; i < RECENT_BATCHES; i++)
 		widest = MAX(widest, history->batches[i]);
-	if (widest && window->tokens > MAX(widest, history->joined))
-		return PHASE_MIXED;
+
+	uint32_t live = MAX(widest, history->joined);
+
+	/* Rows that are gone again in the next step were no sequences. */
+	if (widest && window->tokens > live && !history->forked)
+		return window->tokens > live + 1 && next && next <= live ? PHASE_UNKNOWN
+									 : PHASE_MIXED;
 	if (history->steps && history->last.phase == PHASE_PREFILL && !history->last.warmup &&
-	    decode_width(history, near, 1) == history->prompt_outputs + window->outputs)
+	    next == history->prompt_outputs + window->outputs)
 		return PHASE_PREFILL;
 	/* With no prompt before them, many rows that all come back are being scored or embedded. */
 	if (history->loaded && !history->any_prompt && window->tokens > 1)
@@ -165,11 +195,47 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 
 static enum phase judge_unread(const struct history *history, const struct window *window)
 {
-	if (!history->any_output || window->tokens == 1 ||
+	if (!history->least_output_bytes || window->tokens == 1 ||
 	    (history->steps && history->last.phase == PHASE_DECODE &&
 	     history->last.tokens == window->tokens))
 		return PHASE_UNKNOWN;
 	return PHASE_PREFILL;
+}
+
+/* Any loop may upload a scalar and run a kernel of one block. A model shows more: a sweep over
+ * weights, or counts that change, or else firm counts where no sweep could have been seen. */
+static bool runs_model(const struct history *history, const struct testimony *testimony)
+{
+	return testimony->sweeps || history->varied ||
+	       (testimony->firm && (testimony->opaque || testimony->tokens > 1));
+}
+
+static bool counted_by_chance(struct neighbours near)
+{
+	const struct candidate *step = near.steps[0];
+
+	for (size_t i = 1; i < near.count; i++) {
+		uint32_t tokens = near.steps[i]->testimony.tokens;
+
+		if (tokens && tokens != step->testimony.tokens)
+			return testimony_is_chance(&step->testimony, &step->pass,
+						   &near.steps[i]->pass);
+	}
+	return false;
+}
+
+/* What keeps the first step's count from being taken for tokens. */
+static enum doubt doubt_count(const struct history *history, struct neighbours near)
+{
+	const struct candidate *step = near.steps[0];
+
+	if (step->pass.lossy)
+		return DOUBT_LOSS;
+	if (history->two_models)
+		return DOUBT_TWO_MODELS;
+	if (!step->testimony.tokens || counted_by_chance(near))
+		return DOUBT_TOKENS;
+	return runs_model(history, &step->testimony) ? DOUBT_NONE : DOUBT_NO_MODEL;
 }
 
 static void remember(struct history *history, const struct pass *pass, const struct window *window,
@@ -193,6 +259,7 @@ static void remember(struct history *history, const struct pass *pass, const str
 	if (pass->output_bytes)
 		history->output_end = output_end(pass);
 	history->any_prompt |= is_prompt(window->phase) && !window->warmup;
+	history->forked = pass->copies_state || (history->forked && window->tokens == 1);
 	history->last = *window;
 	history->steps++;
 }
@@ -206,7 +273,8 @@ void history_judge(struct history *history, const struct candidate *const *steps
 	bool continues_prompt = history->steps && is_prompt(last->phase) && !last->warmup &&
 				(!last->has_output || same_batch);
 
-	window->tokens = steps[0]->testimony.tokens;
+	window->doubt = doubt_count(history, near);
+	window->tokens = window->doubt ? 0 : steps[0]->testimony.tokens;
 	window->has_output = steps[0]->pass.output_bytes > 0;
 	window->outputs = window->tokens ? count_outputs(history, steps[0]) : 0;
 	window->warmup = is_warmup(history, near);
@@ -220,6 +288,8 @@ void history_judge(struct history *history, const struct candidate *const *steps
 		window->phase = judge_prompt(history, near, window);
 	else
 		window->phase = judge_even(history, near, window);
+	if (window->phase == PHASE_UNKNOWN && !window->doubt)
+		window->doubt = window->has_output ? DOUBT_ALL_ROWS : DOUBT_UNREAD;
 	if (window->phase == PHASE_UNKNOWN && !steps[0]->testimony.firm)
 		window->tokens = window->outputs = 0;
 	window->opens_prompt = window->phase == PHASE_PREFILL && !continues_prompt &&

@@ -18,7 +18,13 @@ struct candidate {
 struct history {
 	uint64_t row_bytes[ROW_SIZES]; /* what an output row may take, largest first */
 	bool loaded;		       /* the run is seen from its start */
-	bool any_output, any_prompt;
+	bool any_prompt;
+	bool two_models;
+	bool varied; /* the steps' token counts are not all the same */
+	bool previewed;
+	uint32_t previewed_tokens;
+	uint64_t least_output_bytes; /* 0 until there is an output */
+	bool forked; /* the cache was copied, so sequences may appear with no prompt */
 	uint64_t steps;
 	struct window last;
 	uint64_t output_end;		  /* host address */

@@ -17,8 +17,20 @@ enum phase {
 	PHASE_COUNT,
 };
 
+/* Why a step's phase is unknown. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_LOSS,
+	DOUBT_TOKENS,
+	DOUBT_NO_MODEL,
+	DOUBT_UNREAD,
+	DOUBT_ALL_ROWS,
+	DOUBT_TWO_MODELS,
+};
+
 struct window {
 	enum phase phase;
+	enum doubt doubt;
 	bool warmup;
 	uint32_t tokens;  /* 0 if not known */
 	uint32_t outputs; /* rows whose result was read back; only where tokens are known */
@@ -48,4 +60,19 @@ static inline const char *phase_name(enum phase phase)
 	};
 
 	return names[phase];
+}
+
+/* NULL for DOUBT_NONE. */
+static inline const char *doubt_reason(enum doubt doubt)
+{
+	static const char *const reasons[] = {
+		[DOUBT_LOSS] = "records were lost",
+		[DOUBT_TOKENS] = "nothing shows its tokens",
+		[DOUBT_NO_MODEL] = "nothing shows that it runs a language model",
+		[DOUBT_UNREAD] = "its result was not read back",
+		[DOUBT_ALL_ROWS] = "all its rows were read back, as in scoring or verifying",
+		[DOUBT_TWO_MODELS] = "two models take turns, as in speculative decoding",
+	};
+
+	return reasons[doubt];
 }

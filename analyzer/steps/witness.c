@@ -7,6 +7,8 @@
 /* Sizes of up to 8 times this are too small to be products of a model's dimensions. */
 #define FEW_TOKENS 16
 #define INPUT_LIMIT 64
+/* Many kernels have a grid of one or two. */
+#define COMMON_GRID 2
 
 /* What each kind of witness adds to a reading. Further uploads of a matching size add one each. */
 enum score {
@@ -29,12 +31,15 @@ struct reading {
 	int score;
 	unsigned multiples; /* inputs whose size is a multiple of it */
 	bool firm;
-	const struct kernel *row_kernel;
+	const struct kernel *row_kernel, *grid_kernel;
 };
 
-void witness_init(struct witness *witness)
+void witness_init(struct witness *witness, const struct memory *memory)
 {
-	*witness = (struct witness){.sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+	*witness = (struct witness){
+		.memory = memory,
+		.sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+	};
 	census_init(&witness->census);
 }
 
@@ -174,13 +179,13 @@ static uint32_t last_rows(const struct census *census, const struct kernel *kern
 	return 0;
 }
 
-static bool layers_have_grid(const struct census *census, uint64_t rows)
+static const struct kernel *layer_kernel_with_grid(const struct census *census, uint64_t rows)
 {
 	for (size_t i = 0; i < census->launches->len; i++)
 		if (launch_rows(census_launch(census, i)) == rows &&
 		    runs_per_layer(census, census_launch(census, i)))
-			return true;
-	return false;
+			return census_launch(census, i)->launch.kernel;
+	return NULL;
 }
 
 static struct reading weigh(const struct witness *witness, const struct pass *pass,
@@ -205,7 +210,14 @@ static struct reading weigh(const struct witness *witness, const struct pass *pa
 	}
 
 	bool known = witness->row_kernel && first_rows(census, witness->row_kernel) == tokens;
-	bool grid = place || known || layers_have_grid(census, tokens);
+
+	if (place)
+		reading.grid_kernel = reading.row_kernel;
+	else
+		reading.grid_kernel =
+			known ? witness->row_kernel : layer_kernel_with_grid(census, tokens);
+
+	bool grid = reading.grid_kernel;
 	int widths = !!narrow + !!wide;
 
 	/* Where the inputs are made on the device, the sampled ids still come back. */
@@ -258,6 +270,37 @@ static struct reading best_reading(const struct witness *witness, const struct p
 	return tied ? (struct reading){0} : best;
 }
 
+struct sweep {
+	size_t weights, revisited;
+	bool opaque;
+};
+
+/* A forward pass is soon done with a weight. A solver or a backward pass comes back to it. */
+static struct sweep follow_weights(const struct witness *witness)
+{
+	g_autoptr(GHashTable) first_use = g_hash_table_new(NULL, NULL); /* -> 1 + launch index */
+	g_autoptr(GHashTable) revisited = g_hash_table_new(NULL, NULL);
+	bool opaque = false;
+
+	for (size_t i = 0; i < witness->census.launches->len; i++) {
+		const struct op *op = census_launch(&witness->census, i);
+
+		opaque |= op->flags & OP_OPAQUE;
+		for (size_t j = 0; j < op->launch.weight_count; j++) {
+			void *weight = GUINT_TO_POINTER(op->launch.weight[j]);
+			size_t first = GPOINTER_TO_SIZE(g_hash_table_lookup(first_use, weight));
+
+			if (!memory_is_resident(witness->memory, op->launch.weight[j]))
+				continue;
+			if (!first)
+				g_hash_table_insert(first_use, weight, GSIZE_TO_POINTER(i + 1));
+			else if (i + 1 - first >= LAYER_MIN_KERNELS)
+				g_hash_table_add(revisited, weight);
+		}
+	}
+	return (struct sweep){g_hash_table_size(first_use), g_hash_table_size(revisited), opaque};
+}
+
 struct testimony witness_examine(struct witness *witness, const struct pass *pass)
 {
 	uint64_t shape = pass_shape(pass);
@@ -268,17 +311,44 @@ struct testimony witness_examine(struct witness *witness, const struct pass *pas
 	collect_inputs(witness, pass);
 
 	struct reading best = best_reading(witness, pass);
+	struct sweep sweep = follow_weights(witness);
 
+	if (sweep.revisited >= SWEEP_WEIGHTS && !best.firm)
+		best = (struct reading){0};
 	witness->last_shape = shape;
 	witness->last = (struct testimony){
 		.tokens = best.tokens,
 		.layered = census_is_layered(&witness->census),
 		.firm = best.firm,
 		.row_kernel = best.row_kernel,
+		.grid_kernel = best.grid_kernel,
+		.opaque = sweep.opaque,
+		.sweeps = sweep.weights - sweep.revisited >= SWEEP_WEIGHTS,
 		.last_rows = last_rows(&witness->census, best.row_kernel),
 	};
-	/* Many kernels have a grid of one or two. */
-	if (best.row_kernel && best.tokens > 2 && !witness->row_kernel)
+	if (best.row_kernel && best.tokens > COMMON_GRID && !witness->row_kernel)
 		witness->row_kernel = best.row_kernel;
 	return witness->last;
+}
+
+static size_t count_grids(const struct pass *pass, const struct testimony *testimony)
+{
+	size_t found = 0, count;
+
+	for (size_t i = pass->begin; i <= pass->result; i++) {
+		const struct op *part = op_parts(pass_op(pass, i), &count);
+
+		for (const struct op *end = part + count; part < end; part++)
+			found += part->kind == OP_KERNEL &&
+				 part->launch.kernel == testimony->grid_kernel &&
+				 launch_rows(part) == testimony->tokens;
+	}
+	return found;
+}
+
+bool testimony_is_chance(const struct testimony *testimony, const struct pass *pass,
+			 const struct pass *other)
+{
+	return !testimony->firm && testimony->grid_kernel && testimony->tokens > COMMON_GRID &&
+	       count_grids(other, testimony) >= count_grids(pass, testimony);
 }

@@ -6,6 +6,8 @@
 #define IN_USE_LAUNCHES 8
 /* The most uploads that feed one pass. */
 #define INPUT_UPLOADS 16
+/* Ids come at most this many uploads ahead of the kernel that looks them up. */
+#define FRESH_UPLOADS 4
 #define INDEX_MAX_BYTES 64
 #define STREAMED_MIN_BYTES 32768
 #define CACHE_BITS 12
@@ -25,14 +27,13 @@ struct slot {
 struct allocation {
 	uint64_t address, bytes;
 	struct device *device;
-	uint64_t born, died;   /* in uploads seen */
-	uint64_t first_used;   /* likewise */
-	unsigned launches;     /* since its last upload */
-	bool has_index;	       /* an upload too small to be a weight */
-	bool used, in_service; /* by any kernel; by a pass */
-	GTree *uploads;	       /* address -> id, of live ones that may be weights */
-	GTree *cuts;	       /* address -> weight id */
-	GTree *slots;	       /* address -> struct slot */
+	uint64_t first_loaded, first_used, died; /* in uploads seen */
+	unsigned launches;			 /* since its last upload */
+	bool has_index;				 /* an upload too small to be a weight */
+	bool used, in_service;			 /* by any kernel; by a pass */
+	GTree *uploads; /* address -> id, of live ones that may be weights */
+	GTree *cuts;	/* address -> weight id */
+	GTree *slots;	/* address -> struct slot */
 };
 
 struct piece {
@@ -55,6 +56,7 @@ struct memory {
 	GArray *uploads, *pieces;
 	GHashTable *sources; /* host address -> streamed weight id */
 	uint64_t upload_count, revision, layout;
+	unsigned fresh; /* small uploads in a row, with no launch since */
 	struct cached cache[1 << CACHE_BITS];
 };
 
@@ -140,6 +142,12 @@ static struct allocation *allocation_find(const struct memory *memory, uint64_t 
 	return allocation && address - allocation->address < allocation->bytes ? allocation : NULL;
 }
 
+static bool held_only_inputs(const struct allocation *allocation)
+{
+	return allocation->uploads && !g_tree_nnodes(allocation->uploads) &&
+	       !g_tree_nnodes(allocation->cuts) && !allocation->slots;
+}
+
 void memory_release(struct memory *memory, uint64_t address, uint64_t bytes)
 {
 	GTreeNode *node;
@@ -150,6 +158,8 @@ void memory_release(struct memory *memory, uint64_t address, uint64_t bytes)
 		if (allocation->address + allocation->bytes <= address)
 			break;
 		allocation->died = memory->upload_count;
+		if (held_only_inputs(allocation))
+			g_ptr_array_remove(memory->loaded, allocation);
 		g_tree_remove(memory->allocations, g_tree_node_key(node));
 		memory->layout++;
 	}
@@ -163,7 +173,6 @@ void memory_allocate(struct memory *memory, uint64_t address, uint64_t bytes, st
 	allocation->address = address;
 	allocation->bytes = bytes;
 	allocation->device = device;
-	allocation->born = memory->upload_count;
 	allocation->died = UINT64_MAX;
 	g_tree_insert(memory->allocations, GSIZE_TO_POINTER(address), allocation);
 	memory->layout++;
@@ -211,6 +220,7 @@ static void keep_loaded(struct memory *memory, struct allocation *allocation)
 {
 	if (allocation->uploads)
 		return;
+	allocation->first_loaded = memory->upload_count;
 	allocation->uploads = tree_new(NULL);
 	allocation->cuts = tree_new(NULL);
 	g_ptr_array_add(memory->loaded, g_rc_box_acquire(allocation));
@@ -264,6 +274,8 @@ void memory_upload(struct memory *memory, struct op *op, uint64_t address)
 	struct allocation *allocation = allocation_find(memory, address);
 	struct upload upload = {address, op->copy.bytes, ++memory->upload_count, true};
 
+	memory->fresh =
+		upload.bytes <= SMALL_COPY_BYTES ? MIN(memory->fresh + 1, FRESH_UPLOADS) : 0;
 	if (!allocation || !upload.bytes ||
 	    upload.bytes > allocation->bytes - (address - allocation->address))
 		return;
@@ -352,12 +364,42 @@ static bool launch_add_weight(struct launch *launch, uint32_t weight)
 	return true;
 }
 
+static bool upload_holds_any(const struct upload *upload, const uint64_t *pointers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (pointers[i] - upload->address < upload->bytes)
+			return true;
+	return false;
+}
+
+/* Ids that go to a place of their own are never overwritten. They show as a small upload that the
+ * very next kernel reads, and whatever came up after them is an input too. */
+static void retract_fresh_inputs(struct memory *memory, const uint64_t *pointers, size_t count)
+{
+	uint32_t id = memory->uploads->len;
+	bool found = false;
+
+	while (id > 1 && upload_get(memory, id - 1)->serial + memory->fresh > memory->upload_count)
+		id--;
+	for (; id < memory->uploads->len; id++) {
+		const struct upload *upload = upload_get(memory, id);
+		struct allocation *allocation = allocation_find(memory, upload->address);
+
+		found = found || upload_holds_any(upload, pointers, count);
+		if (found && upload->live && allocation)
+			retract_overwritten(memory, allocation, upload->address, upload->bytes);
+	}
+	memory->fresh = 0;
+}
+
 bool memory_refer(struct memory *memory, struct launch *launch, const uint64_t *pointers,
 		  size_t count)
 {
 	const struct allocation *previous = NULL;
 	bool whole = true;
 
+	if (memory->fresh)
+		retract_fresh_inputs(memory, pointers, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct cached *found = pointer_resolve(memory, pointers[i]);
 		struct allocation *allocation = found->allocation;
@@ -440,8 +482,9 @@ double memory_used_share(struct memory *memory, uint32_t id, const uint64_t *use
 	for (size_t i = 0; i < memory->loaded->len; i++) {
 		const struct allocation *other = memory->loaded->pdata[i];
 
-		if (other->device != own->device || other->born >= own->died ||
-		    other->died < own->first_used)
+		if (other->first_loaded > MAX(own->first_loaded, own->first_used))
+			break;
+		if (other->device != own->device || other->died < own->first_used)
 			continue;
 		all_bytes += uploaded_bytes(memory, other, 0, UINT64_MAX);
 		for (GTreeNode *cut = g_tree_node_first(other->cuts); cut;

@@ -42,8 +42,8 @@ struct weight {
 uint32_t memory_weight_limit(const struct memory *memory);
 bool memory_is_resident(const struct memory *memory, uint32_t id);
 struct weight memory_weight(struct memory *memory, uint32_t id);
-/* Of the resident bytes that shared the device with this weight, the share that lies in weights for
- * which `used[id]` is not 0. */
+/* Of the resident bytes on the device when this weight was first used, the share that lies in
+ * weights for which `used[id]` is not 0. */
 double memory_used_share(struct memory *memory, uint32_t id, const uint64_t *used);
 /* Changes whenever an answer of the functions above may have changed. */
 uint64_t memory_revision(const struct memory *memory);

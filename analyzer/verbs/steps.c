@@ -20,6 +20,7 @@ static const struct column columns[] = {
 	{"kernels", "KERNELS", CELL_INTEGER, 0},
 	{"weight_bytes", "WEIGHTS", CELL_NUMBER, UNIT_BYTES},
 	{"basis", "BASIS", CELL_TEXT, 0},
+	{"reason", NULL, CELL_TEXT, 0},
 };
 
 /* The table starts with its first row, so that an error leaves no half of a document. */
@@ -61,6 +62,7 @@ static void add_step(void *data, const struct step *step)
 		{.integer = step->kernels},
 		{.number = step->weight_bytes ? (double)step->weight_bytes : NAN},
 		{.text = basis_name(timed ? BASIS_MEASURED : BASIS_ESTIMATED)},
+		{.text = doubt_reason(window->doubt)},
 	};
 
 	table_add(listing_table(data), cells);

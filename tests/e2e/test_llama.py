@@ -1,5 +1,6 @@
 """The real llama.cpp binaries, unmodified, on the simulated GPU."""
 
+import dataclasses
 import itertools
 
 import pytest
@@ -120,6 +121,37 @@ def test_bench_warm_up_counts_unless_skipped(build, tmp_path, env):
     llama.bench(MODELS["llama-q4"], env, 7, 0, repetitions=2, warmup=True)
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == [("prefill", 7)] * 3
     assert analyzer.values(build, "--skip", 1, tmp_path)["prefill.tokens"] == 14
+
+
+def test_sequences_that_share_a_prompt_decode(build, tmp_path, env):
+    """The bench copies the prompt's cache, and runs one token to have the copy made."""
+    llama.batched_bench(MODELS["llama-q4"], env, 7, 3, 4, "-pps")
+    outline = analyzer.outline(analyzer.steps(build, tmp_path))
+    assert outline == [("prefill", 7), ("decode", 1), *[("decode", 4)] * 3]
+
+
+@pytest.mark.parametrize("least_odds", [0, 0.75])
+def test_a_draft_model_gives_no_figures_and_says_why(build, tmp_path, env, least_odds):
+    model = MODELS["llama-q4"]
+    draft = dataclasses.replace(MODELS["llama-tiny"], vocab=model.vocab)
+    more = ("-md", draft.path, "-ngld", 99, "--draft-max", 4, "--draft-p-min", least_odds)
+    with llama.server(model, env, *more) as server:
+        server.complete(7, 20)
+    steps = [step for step in analyzer.steps(build, tmp_path) if not step["warmup"]]
+    assert set(analyzer.outline(steps)) == {("unknown", None)}
+    report = analyzer.report(build, tmp_path)
+    assert "speculative" in report["verdict"]
+    for name in ("tokens", "tokens_per_s", "step_time.p50", "weight_bytes_per_step"):
+        metric = report["metrics"][f"decode.{name}"]
+        assert (metric["value"], metric["reason"]) == (None, steps[0]["reason"])
+
+
+def test_weights_of_two_models_in_a_row_come_with_their_range(build, tmp_path, env):
+    large, small = MODELS["llama-q4"], MODELS["qwen3"]
+    llama.bench(large, env, 7, 4, "-m", small.path)
+    weights = analyzer.metrics(build, tmp_path)["decode.weight_bytes_per_step"]
+    assert (weights["low"], weights["high"]) == (small.device_bytes, large.device_bytes)
+    assert "several models" in weights["reason"]
 
 
 def test_experts_give_a_bound_and_no_value(build, tmp_path, env):

@@ -1,4 +1,4 @@
-foreach name : ['clock', 'ledger', 'steps', 'words']
+foreach name : ['clock', 'ledger', 'random', 'steps', 'words']
   test(
     'analyzer-' + name,
     executable('test-' + name, 'test-' + name + '.c', 'script.c', dependencies: analyzer_dep),

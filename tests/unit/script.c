@@ -1,6 +1,7 @@
 #include "script.h"
 
 #define DEVICE_ZERO_NS 777000000
+#define DEVICE_BASE 0x100000
 
 static void add(struct script *script, struct record record, const uint64_t *field)
 {
@@ -52,6 +53,26 @@ void script_launch(struct script *script, uint64_t kernel, uint64_t blocks)
 {
 	add(script, call(script, RECORD_LAUNCH),
 	    FIELDS(0, COMPUTE_STREAM, FLAG_OPAQUE, kernel, blocks, 1, 1));
+}
+
+void script_launch_on(struct script *script, uint64_t kernel, uint64_t blocks, uint64_t pointer)
+{
+	struct record record = call(script, RECORD_LAUNCH);
+
+	record.pointers = &pointer;
+	record.pointer_count = 1;
+	add(script, record, FIELDS(0, COMPUTE_STREAM, 0, kernel, blocks, 1, 1));
+}
+
+uint64_t script_place(struct script *script, uint64_t bytes)
+{
+	uint64_t address = DEVICE_BASE + script->placed_bytes;
+
+	script->placed_bytes += bytes;
+	add(script, call(script, RECORD_ALLOC), FIELDS(0, 0, 0, MEMORY_ON_DEVICE, address, bytes));
+	add(script, call(script, RECORD_COPY),
+	    FIELDS(0, COMPUTE_STREAM, 0, DIRECTION_UPLOAD, bytes, address));
+	return address;
 }
 
 void script_copy(struct script *script, uint64_t stream, enum direction direction, uint64_t bytes)

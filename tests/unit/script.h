@@ -12,6 +12,7 @@ struct script {
 	GArray *windows; /* struct window, of the steps; without their ops */
 	int64_t now_us;	 /* when the next call begins */
 	int64_t marks;
+	uint64_t placed_bytes;
 };
 
 void script_init(struct script *script);
@@ -19,6 +20,10 @@ void script_finish(struct script *script);
 void script_clear(struct script *script);
 
 void script_launch(struct script *script, uint64_t kernel, uint64_t blocks);
+/* A launch whose arguments are known: `pointer`, and no other. */
+void script_launch_on(struct script *script, uint64_t kernel, uint64_t blocks, uint64_t pointer);
+/* Uploads into a new allocation, and returns its address. */
+uint64_t script_place(struct script *script, uint64_t bytes);
 void script_copy(struct script *script, uint64_t stream, enum direction direction, uint64_t bytes);
 void script_event(struct script *script, enum record_type type, uint64_t stream, uint64_t event);
 void script_sync(struct script *script, uint64_t stream, int64_t until_us);

@@ -1,4 +1,4 @@
-/* The step finder without pointers. */
+/* The step finder, on made-up programs. */
 #include "script.h"
 
 #define STEP_US 1000
@@ -120,6 +120,105 @@ static void test_steps_come_out_while_records_go_in(void)
 	script_clear(&script);
 }
 
+static void test_rows_that_come_and_go_are_no_sequences(void)
+{
+	struct script script;
+
+	script_init(&script);
+	pass(&script, 9, 1);
+	pass(&script, 1, 1);
+	pass(&script, 5, 5);
+	pass(&script, 1, 1);
+	assert_outline(&script, "p9 d1 u5 d1");
+}
+
+#define ARRAYS 12
+#define ARRAY_BYTES 1000000
+
+/* Three kernels a round, of which the first runs `blocks`. */
+static void rounds(struct script *script, const uint64_t *arrays, size_t count, uint64_t blocks)
+{
+	for (size_t i = 0; i < ARRAYS; i++)
+		script_launch_on(script, 1 + i % 3, i % 3 ? 96 + i % 3 : blocks, arrays[i % count]);
+}
+
+static void load(struct script *script, uint64_t *arrays, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		arrays[i] = script_place(script, ARRAY_BYTES);
+}
+
+/* It uploads a step size, reduces in one block, and reads back a residual. */
+static void test_a_solver_does_not_decode(void)
+{
+	for (size_t uploaded = 0; uploaded <= 4; uploaded++) {
+		struct script script;
+		uint64_t arrays[4] = {0};
+
+		script_init(&script);
+		load(&script, arrays, uploaded);
+		for (int i = 0; i < 3; i++) {
+			script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 4);
+			rounds(&script, arrays, 4, 1);
+			result(&script, 1);
+		}
+		assert_outline(&script, "u0 u0 u0");
+	}
+}
+
+/* Its labels are 8 bytes a sample, and its batches vary. */
+static void test_training_is_no_prefill(void)
+{
+	struct script script;
+	uint64_t weights[ARRAYS], backwards[ARRAYS];
+
+	script_init(&script);
+	load(&script, weights, ARRAYS);
+	for (size_t i = 0; i < ARRAYS; i++)
+		backwards[i] = weights[ARRAYS - 1 - i];
+	for (uint64_t batch = 30; batch < 33; batch++) {
+		script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 8 * batch);
+		rounds(&script, weights, ARRAYS, batch);
+		rounds(&script, backwards, ARRAYS, batch);
+		result(&script, 1);
+	}
+	assert_outline(&script, "u0 u0 u0");
+}
+
+static void test_ids_in_memory_of_their_own_are_inputs(void)
+{
+	struct script script;
+	uint64_t weights[ARRAYS];
+
+	script_init(&script);
+	load(&script, weights, ARRAYS);
+	for (int i = 0; i < 3; i++) {
+		uint64_t tokens = i ? 1 : 37;
+
+		script_launch_on(&script, 9, tokens, script_place(&script, 4 * tokens));
+		rounds(&script, weights, ARRAYS, tokens);
+		result(&script, 1);
+	}
+	assert_outline(&script, "p37 d1 d1");
+}
+
+/* 128 ids of 4 bytes would be 64 of 8. */
+static void test_a_fixed_grid_counts_no_tokens(void)
+{
+	struct script script;
+	uint64_t weights[ARRAYS];
+
+	script_init(&script);
+	load(&script, weights, ARRAYS);
+	for (int i = 0; i < 3; i++) {
+		script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, i ? 4 : 4 * 128);
+		for (size_t j = 0; j < ARRAYS; j++)
+			script_launch_on(&script, 1 + j % 3, j % 3 ? 1 : 64, weights[j]);
+		result(&script, 1);
+	}
+	assert_outline(&script, "u0 d1 d1");
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -130,5 +229,10 @@ int main(int argc, char **argv)
 	g_test_add_func("/steps/loss", test_a_step_that_lost_records_is_unknown);
 	g_test_add_func("/steps/pause", test_a_pause_between_requests_is_in_no_step);
 	g_test_add_func("/steps/incremental", test_steps_come_out_while_records_go_in);
+	g_test_add_func("/steps/passing-rows", test_rows_that_come_and_go_are_no_sequences);
+	g_test_add_func("/steps/solver", test_a_solver_does_not_decode);
+	g_test_add_func("/steps/training", test_training_is_no_prefill);
+	g_test_add_func("/steps/fresh-ids", test_ids_in_memory_of_their_own_are_inputs);
+	g_test_add_func("/steps/fixed-grid", test_a_fixed_grid_counts_no_tokens);
 	return g_test_run();
 }
