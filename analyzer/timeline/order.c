@@ -291,7 +291,8 @@ void order_advance(struct order *order)
 
 void order_finish(struct order *order)
 {
-	pass_on(order, order->count);
+	if (order->count)
+		pass_on(order, order->count);
 }
 
 int64_t order_clock_error_ns(const struct order *order)
