@@ -2,6 +2,7 @@
 
 static void follow_prompt(struct engine *engine, const struct window *step)
 {
+	engine->prompts += step->opens_prompt && !step->warmup;
 	if (step->opens_prompt)
 		engine->prompt_start_ns = step->start_sharp ? step->start_ns : NEVER;
 	if (window_account(step) != PHASE_PREFILL)

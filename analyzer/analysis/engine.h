@@ -34,7 +34,7 @@ struct engine {
 	uint32_t lane;
 	struct totals totals[PHASE_COUNT];
 	GArray *ttft_ns; /* int64_t */
-	uint64_t steps, expert_steps, collective_steps;
+	uint64_t steps, prompts, expert_steps, collective_steps;
 	bool two_models;
 	int64_t first_ns, last_ns; /* of its steps */
 	GPtrArray *devices;	   /* that hold its weights */

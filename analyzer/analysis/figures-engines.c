@@ -234,14 +234,17 @@ static void add_bandwidth(GArray *metrics, const struct run *run, const GPtrArra
 static void add_ttft(GArray *metrics, const GPtrArray *engines)
 {
 	g_autoptr(GArray) times_ns = g_array_new(FALSE, FALSE, sizeof(int64_t));
+	uint64_t prompts = 0;
 
 	for (size_t i = 0; i < engines->len; i++) {
-		const GArray *own = ((const struct engine *)engines->pdata[i])->ttft_ns;
+		const struct engine *engine = engines->pdata[i];
 
-		g_array_append_vals(times_ns, own->data, own->len);
+		g_array_append_vals(times_ns, engine->ttft_ns->data, engine->ttft_ns->len);
+		prompts += engine->prompts;
 	}
 	metrics_add(metrics, "ttft", "count", UNIT_COUNT, figure_of(times_ns->len, BASIS_INFERRED));
-	add_percentiles(metrics, "ttft", times_ns, BASIS_MEASURED,
+	add_percentiles(metrics, "ttft", times_ns,
+			times_ns->len == prompts ? BASIS_MEASURED : BASIS_SAMPLED,
 			"no prompt was seen from its first upload to its first read-back");
 }
 

@@ -8,7 +8,7 @@ enum layer {
 	KERNEL_SURE,
 	KERNEL_MAYBE,
 	COPY_SURE,    /* an awaited copy */
-	COPY_AWAITED, /* from when it could start to its likeliest end */
+	COPY_AWAITED, /* from its likeliest start to its likeliest end */
 	COPY_MAYBE,
 	COPY_BLURRED,
 	WORK_SURE,
@@ -115,7 +115,8 @@ static void paint_copy(struct ledger *ledger, const struct op *op)
 		return;
 	paint(ledger, COPY_SURE, op->busy_from_ns, op->end_low_ns);
 	if (end_known)
-		paint(ledger, COPY_AWAITED, op->start_low_ns, op->end_ns);
+		paint(ledger, COPY_AWAITED, MAX(op->start_low_ns, op_handed_over_ns(op)),
+		      op->end_ns);
 }
 
 void ledger_add(struct ledger *ledger, const struct op *op)

@@ -51,19 +51,10 @@ static int64_t mark_cost(const struct node *node)
 	return node->op.kind == OP_MARK ? node->context->mark_cost_ns : 0;
 }
 
-static bool is_staged(const struct op *op)
-{
-	return op->flags & OP_PAGEABLE && op->copy.bytes > SMALL_COPY_BYTES;
-}
-
 /* By then the device knew of the op. */
 static int64_t arrived_by(const struct node *node)
 {
-	const struct op *op = &node->op;
-
-	bool runs_in_call = op->flags & OP_BLOCKING || is_staged(op);
-
-	return (runs_in_call ? op->call_begin_ns : op->call_end_ns) + LAUNCH_LATENCY_NS;
+	return op_handed_over_ns(&node->op) + LAUNCH_LATENCY_NS;
 }
 
 static bool is_fixed(const struct node *node)
@@ -150,7 +141,7 @@ static void limit_forwards(const struct window *window)
 			int64_t *taken_ns = &link_taken_till_ns[op->kind];
 
 			high_ns = MAX(op->start_high_ns,
-				      MAX(*taken_ns, is_staged(op) ? op->call_end_ns : 0));
+				      MAX(*taken_ns, op_is_staged(op) ? op->call_end_ns : 0));
 			high_ns = add_saturating(high_ns, copy_limit(op));
 			if (op->copy.bytes > SMALL_COPY_BYTES)
 				*taken_ns = MAX(*taken_ns, MIN(high_ns, op->end_high_ns));
@@ -176,7 +167,7 @@ static int64_t held_host_till(const struct node *node)
 	const struct op *op = &node->op;
 	int64_t low_ns = node->blocked_till_ns - SYNC_SLACK_NS, latest_ns = op->end_high_ns;
 
-	if (is_staged(op) && !node->blocked_till_ns)
+	if (op_is_staged(op) && !node->blocked_till_ns)
 		return MIN(op->call_end_ns - SYNC_SLACK_NS, latest_ns);
 	if (op_crosses_link(op) && !(op->flags & OP_PAGEABLE))
 		latest_ns = MIN(latest_ns,

@@ -122,6 +122,17 @@ static inline bool op_in_stream(const struct op *op)
 	return op->kind <= OP_MARK;
 }
 
+static inline bool op_is_staged(const struct op *op)
+{
+	return op->flags & OP_PAGEABLE && op->copy.bytes > SMALL_COPY_BYTES;
+}
+
+/* A call hands its work to the device as it returns, unless the work runs within it. */
+static inline int64_t op_handed_over_ns(const struct op *op)
+{
+	return op->flags & OP_BLOCKING || op_is_staged(op) ? op->call_begin_ns : op->call_end_ns;
+}
+
 /* For telling apart runs of ops. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 {

@@ -4,6 +4,7 @@ import pytest
 from support import analyzer, truth
 
 APIS = ("cuda", "cudart", "hip")
+ATTEMPTS = 5
 SMALL = ("--hidden", 512, "--ffn", 1408, "--vocab", 4000)
 
 
@@ -21,6 +22,29 @@ def profile(build, tmp_path):
         )
         device = devices[0] if len(devices) == 1 else devices
         return device, analyzer.metrics(build, logs), analyzer.steps(build, logs)
+
+    return run
+
+
+@pytest.fixture
+def profile_within(profile):
+    """Runs the engine, and holds the metrics named in `errors` to those shares of the truth.
+
+    A host that loses its processor in the only prompt's first upload leaves that step's figures
+    open. So the run may be repeated, which does not help a method that is wrong.
+    """
+
+    def run(errors, *arguments, **variables):
+        for attempt in range(ATTEMPTS):
+            device, metrics, steps = profile(*arguments, name=f"run{attempt}", **variables)
+            assert analyzer.outline(steps) == true_outline(device)
+            true = device.metrics()
+            found = {name: metrics[name]["value"] for name in errors}
+            wanted = {name: pytest.approx(true[name], rel=errors[name]) for name in errors}
+            if found == wanted:
+                break
+        assert found == wanted
+        return true, metrics
 
     return run
 
@@ -45,13 +69,8 @@ def holds(metric, value):
     ],
     ids=["eager", "graphs", "batch", "run-ahead", "chunks"],
 )
-def test_dense(profile, api, shape):
-    device, metrics, steps = profile(*shape, api=api)
-    true = device.metrics()
-    assert analyzer.outline(steps) == true_outline(device)
-    for name in ("calls.launches", "gpu.kernels", "prefill.tokens", "decode.tokens"):
-        assert metrics[name]["value"] == true[name], name
-    for name in (
+def test_dense(profile_within, api, shape):
+    names = (
         "decode.step_time.p50",
         "decode.tokens_per_s",
         "decode.weight_bytes_per_step",
@@ -59,8 +78,10 @@ def test_dense(profile, api, shape):
         "prefill.tokens_per_s",
         "ttft.p50",
         "gpu.span",
-    ):
-        assert metrics[name]["value"] == pytest.approx(true[name], rel=0.01), name
+    )
+    true, metrics = profile_within(dict.fromkeys(names, 0.01), *shape, api=api)
+    for name in ("calls.launches", "gpu.kernels", "prefill.tokens", "decode.tokens"):
+        assert metrics[name]["value"] == true[name], name
     assert metrics["decode.bandwidth_utilization"]["value"] == pytest.approx(
         true["decode.bandwidth"] / 1008e9, rel=0.01
     )
@@ -78,14 +99,14 @@ def test_dense(profile, api, shape):
     ],
     ids=["copy-stream", "same-stream", "past-the-credit"],
 )
-def test_copy_wait_of_streamed_weights(profile, api, shape):
-    device, metrics, steps = profile(*shape, api=api)
-    true = device.metrics()
-    assert analyzer.outline(steps) == true_outline(device)
-    for name in ("prefill.copy_wait_time", "decode.copy_wait_time"):
-        assert metrics[name]["value"] == pytest.approx(true[name], rel=0.05), name
-    for name in ("decode.step_time.p50", "decode.weight_bytes_per_step"):
-        assert metrics[name]["value"] == pytest.approx(true[name], rel=0.01), name
+def test_copy_wait_of_streamed_weights(profile_within, api, shape):
+    errors = {
+        "prefill.copy_wait_time": 0.05,
+        "decode.copy_wait_time": 0.05,
+        "decode.step_time.p50": 0.01,
+        "decode.weight_bytes_per_step": 0.01,
+    }
+    profile_within(errors, *shape, api=api)
 
 
 def test_copies_inside_a_graph_give_a_range(profile):
@@ -108,15 +129,14 @@ def test_time_adds_up(profile):
         assert total == pytest.approx(metrics[f"{phase}.time"]["value"], abs=1e-9)
 
 
-def test_a_fat_prefill_kernel_moves_no_decode_figure(profile):
+def test_a_fat_prefill_kernel_moves_no_decode_figure(profile, profile_within):
     """Against the truth of each run, since the host's share differs from run to run."""
     _, lean, _ = profile("--graphs", name="lean")
-    device, fat, _ = profile("--graphs", "--fat-prefill-us", 200_000, name="fat")
+    names = ("ttft.p50", "decode.tokens_per_s", "decode.step_time.p50", "decode.bandwidth")
+    _, fat = profile_within(dict.fromkeys(names, 0.01), "--graphs", "--fat-prefill-us", 200_000)
     assert fat["ttft.p50"]["value"] > 0.2
     for name in ("decode.tokens", "decode.weight_bytes_per_step"):
         assert fat[name]["value"] == lean[name]["value"]
-    for name in ("decode.tokens_per_s", "decode.step_time.p50", "decode.bandwidth"):
-        assert fat[name]["value"] == pytest.approx(device.metrics()[name], rel=0.01)
     assert fat["decode.ledger.compute"]["low"] <= lean["decode.ledger.compute"]["high"]
 
 

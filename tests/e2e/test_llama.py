@@ -43,7 +43,15 @@ def check_metrics(build, logs, model, outline):
         assert values[f"{phase}.tokens"] == sum(n for p, n in outline if p == phase)
     assert values["records.lost"] == values["calls.blind"] == 0
     assert values["decode.weight_bytes_per_step"] == pytest.approx(model.device_bytes, rel=0.01)
-    return values
+
+
+def check_ttft(build, logs, steps, prompts):
+    """A host that loses its processor blurs a step's edge, and that prompt is then not timed."""
+    blurred = sum(step["phase"] == "prefill" and step["basis"] != "measured" for step in steps)
+    metrics = analyzer.metrics(build, logs)
+    count = metrics["ttft.count"]["value"]
+    assert prompts - blurred <= count <= prompts
+    assert metrics["ttft.p50"]["basis"] == ("measured" if count == prompts else "sampled")
 
 
 @pytest.fixture
@@ -55,9 +63,11 @@ def env(build, tmp_path):
 def test_bench(build, tmp_path, env, name, options, prompt):
     generate = 600 if prompt == 7 else 12
     llama.bench(MODELS[name], env, prompt, generate, **options)
-    outline = analyzer.outline(analyzer.steps(build, tmp_path))
+    steps = analyzer.steps(build, tmp_path)
+    outline = analyzer.outline(steps)
     assert outline == chunks(prompt) + [("decode", 1)] * generate
-    assert check_metrics(build, tmp_path, MODELS[name], outline)["ttft.count"] == 1
+    check_metrics(build, tmp_path, MODELS[name], outline)
+    check_ttft(build, tmp_path, steps, 1)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +100,8 @@ def test_server_with_one_request_at_a_time(build, tmp_path, env, name, options):
         expected += chunks(prompt - tail) + chunks(tail) if prompt > tail else chunks(prompt)
         expected += [("decode", 1)] * (timing["predicted_n"] - 1)
     assert outline == expected
-    assert check_metrics(build, tmp_path, MODELS[name], outline)["ttft.count"] == len(requests)
+    check_metrics(build, tmp_path, MODELS[name], outline)
+    check_ttft(build, tmp_path, steps, len(requests))
 
 
 def check_against_listing(steps, passes):

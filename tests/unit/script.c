@@ -14,9 +14,10 @@ static void add(struct script *script, struct record record, const uint64_t *fie
 
 static struct record call(struct script *script, enum record_type type)
 {
-	int64_t begin_ns = script->now_us++ * 1000;
+	int64_t begin_ns = script->now_us * 1000;
 
-	return (struct record){.type = type, .begin_ns = begin_ns, .end_ns = begin_ns + 1000};
+	script->now_us += script->call_us;
+	return (struct record){.type = type, .begin_ns = begin_ns, .end_ns = script->now_us * 1000};
 }
 
 static void take_step(void *data, const struct step *step)
@@ -27,6 +28,7 @@ static void take_step(void *data, const struct step *step)
 void script_init(struct script *script)
 {
 	*script = (struct script){
+		.call_us = 1,
 		.roles = roles_new(NULL, NULL),
 		.windows = g_array_new(FALSE, FALSE, sizeof(struct window)),
 	};

@@ -1,4 +1,4 @@
-/* Feeds made-up records to the analyzer. Times are in microseconds; every call takes one. */
+/* Feeds made-up records to the analyzer. Times are in microseconds. */
 #pragma once
 
 #include "analysis/process.h"
@@ -11,6 +11,7 @@ struct script {
 	struct process *process;
 	GArray *windows; /* struct window, of the steps; without their ops */
 	int64_t now_us;	 /* when the next call begins */
+	int64_t call_us; /* how long it takes; 1 at first */
 	int64_t marks;
 	uint64_t placed_bytes;
 };

@@ -47,6 +47,26 @@ static void test_a_stall_is_charged_to_the_copy(void)
 	assert_us(split.part_ns[PART_COMPUTE], 3100);
 }
 
+/* The host loses its processor inside the call, so the copy runs only from 4000 to 4400. */
+static void test_a_slow_call_is_no_copy_wait(void)
+{
+	struct script script;
+
+	script_init(&script);
+	script.call_us = 4000;
+	script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 10000000);
+	script.call_us = 1;
+	script_mark(&script, COMPUTE_STREAM, 4400);
+	script_launch(&script, 1, 1);
+	script_mark(&script, COMPUTE_STREAM, 5000);
+	script_sync(&script, COMPUTE_STREAM, 5002);
+
+	struct split split = split_of(&script);
+
+	assert_us(split.part_ns[PART_COPY_WAIT], 400);
+	assert_us(split.high_ns[PART_COPY_WAIT], 4400);
+}
+
 static void test_a_copy_that_nobody_waited_for_is_free(void)
 {
 	struct split split = kernel_after_copy(5000);
@@ -111,5 +131,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/ledger/span", test_a_span_is_compute_only_after_its_last_submission);
 	g_test_add_func("/ledger/unmarked-edge", test_an_unmarked_edge_is_bounded);
 	g_test_add_func("/ledger/late-sync", test_a_late_sync_does_not_lengthen_a_small_copy);
+	g_test_add_func("/ledger/slow-call", test_a_slow_call_is_no_copy_wait);
 	return g_test_run();
 }
