@@ -118,7 +118,9 @@ static void mark_cost(int repeats)
 static void read_marks(const std::vector<cudaEvent_t> &pair, int per_second,
 		       std::atomic<bool> &stop, std::vector<double> &read_ns)
 {
-	for (int64_t next = host_ns(); per_second && !stop; next += 1000000000 / per_second) {
+	if (!per_second)
+		return;
+	for (int64_t next = host_ns(); !stop; next += 1000000000 / per_second) {
 		while (host_ns() < next)
 			;
 		read_ns.push_back(time_ns([&] {
