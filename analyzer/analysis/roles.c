@@ -1,5 +1,7 @@
 #include "analysis/roles.h"
 
+#include <string.h>
+
 #include "error.h"
 #include "kernel-names.h"
 
@@ -15,7 +17,12 @@ static void add_group(GPtrArray *patterns, GKeyFile *file, const char *group)
 
 	for (char **key = keys; *key; key++) {
 		g_autofree char *value = g_key_file_get_value(file, group, *key, NULL);
-		g_auto(GStrv) list = g_strsplit(value, ";", -1);
+		char *comment = strstr(value, " #");
+
+		if (comment)
+			*comment = '\0';
+
+		g_auto(GStrv) list = g_strsplit(g_strdelimit(value, "\"'", ' '), ";", -1);
 
 		for (char **pattern = list; *pattern; pattern++)
 			if (*g_strstrip(*pattern))
@@ -54,6 +61,7 @@ static bool add_file(struct roles *roles, const char *path, GError **error)
 		return false;
 	if (!g_utf8_validate(text, length, NULL))
 		return fail(error, "%s: not UTF-8 text; save it as UTF-8", path);
+	g_strdelimit(text, "\r", '\n');
 	if (add_text(roles, text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), error))
 		return true;
 	g_prefix_error(error, "%s: ", path);

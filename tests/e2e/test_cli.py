@@ -219,10 +219,20 @@ def test_a_declared_peak(build, log, text, peak):
     assert ("reason" in utilization) == (utilization["value"] > 1)
 
 
-@pytest.mark.parametrize("start", ["", "\ufeff"], ids=["plain", "marked"])
-def test_users_extend_the_kernel_names(build, log, tmp_path, start):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# mine\n[experts]\nmine = *nothing* ; *swiglu*\n",
+        "\ufeff# mine\r\n[experts]\r\nmine = *swiglu*\r\n",
+        "# mine\r[experts]\rmine = *swiglu*\r",
+        '[experts]\nmine = "*nothing*;*swiglu*"\n',
+        "[experts]\nmine = *swiglu*  # routed\n",
+    ],
+    ids=["plain", "windows", "returns", "quoted", "commented"],
+)
+def test_users_extend_the_kernel_names(build, log, tmp_path, text):
     names = tmp_path / "names.ini"
-    names.write_bytes(f"{start}# mine\r\n[experts]\r\nmine = *nothing* ; *swiglu*\r\n".encode())
+    names.write_bytes(text.encode())
     metrics = analyzer.metrics(build, "--kernel-names", names, log)
     assert "experts" in metrics["decode.weight_bytes_per_step"]["reason"]
 

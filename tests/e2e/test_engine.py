@@ -161,6 +161,13 @@ def test_a_mostly_idle_gpu_gets_a_range_that_holds(profile, api, detail):
     assert holds(metrics["decode.ledger.compute"], compute)
 
 
+def test_the_wait_for_small_copies_is_an_estimate(profile):
+    device, metrics, _ = profile("--generate", 8)
+    wait = metrics["decode.copy_wait_time"]
+    assert wait["basis"] == "estimated"
+    assert holds(wait, device.metrics()["decode.copy_wait_time"])
+
+
 def test_no_marks_still_give_steps_but_no_copy_wait(profile):
     device, metrics, steps = profile("--offload", 2, "--generate", 8, GPUTAP_MARK_BUDGET=0)
     assert analyzer.outline(steps) == true_outline(device)

@@ -35,6 +35,8 @@ def real(name):
 def test_steps_from_kernels_copies_and_calls_alone(build, tmp_path, name, outline):
     steps = analyzer.steps(build, real(name))
     assert analyzer.outline(steps) == outline
+    weights = analyzer.metrics(build, real(name))["decode.weight_bytes_per_step"]
+    assert "could not be read" in weights["reason"]
 
     events = json.loads(gzip.decompress(real(name).read_bytes()), parse_float=str)["traceEvents"]
     events = [event for event in events if event.get("cat") in WORK_AND_CALLS]

@@ -20,6 +20,7 @@ from support.host import CACHE
 from support.models import FIRST_WORD
 
 TIMEOUT_S = 120
+STOP_S = 15
 
 
 def command(program, model, *, cuda=13, flash_attention=True, layers=99):
@@ -110,8 +111,13 @@ class Server:
         raise AssertionError("the server's answer has no end")
 
     def stop(self):
+        """A signal just after an answer now and then hangs the server, outside any GPU call."""
         self.process.terminate()
-        self.process.wait(TIMEOUT_S)
+        try:
+            self.process.wait(STOP_S)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
 
     def passes(self):
         """Stops the server. Its own account of each pass: the prompt tokens and generated ones."""

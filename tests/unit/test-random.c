@@ -29,7 +29,9 @@ static void fill_fields(GRand *rand, uint32_t type, uint64_t *field, unsigned ra
 {
 	for (size_t i = 0; i < RECORD_FIELDS; i++)
 		field[i] = pick_number(rand, 4, rarity);
-	field[CALL_FLAGS] = pick(rand, 6) ? 0 : 1 << pick(rand, 12) | 1 << pick(rand, 12);
+	field[CALL_FLAGS] = 0;
+	while (!pick(rand, 5))
+		field[CALL_FLAGS] |= 1 << pick(rand, 12);
 	if (type == RECORD_LAUNCH) {
 		field[LAUNCH_GRID_Y] = field[LAUNCH_GRID_Z] = 1;
 	} else if (type == RECORD_COPY) {
