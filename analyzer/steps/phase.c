@@ -43,24 +43,23 @@ static bool joins_two_models(const struct history *history, const struct candida
 {
 	uint64_t bytes = step->pass.inner_bytes, tokens = step->testimony.tokens;
 
-	return tokens && history->least_output_bytes >= LOGITS_MIN_BYTES && bytes % tokens == 0 &&
+	return history->least_output_bytes >= LOGITS_MIN_BYTES && bytes % tokens == 0 &&
 	       bytes / tokens == history->least_output_bytes;
 }
 
 void history_preview(struct history *history, const struct candidate *step)
 {
 	uint64_t bytes = step->pass.output_bytes;
+	uint32_t tokens = step->testimony.tokens;
 
 	note_row_size(history, step);
 	if (bytes && (!history->least_output_bytes || bytes < history->least_output_bytes))
 		history->least_output_bytes = bytes;
-	if (step->pass.lossy)
+	if (!tokens)
 		return;
 	history->two_models |= joins_two_models(history, step);
-	history->varied |=
-		history->previewed && step->testimony.tokens != history->previewed_tokens;
-	history->previewed = true;
-	history->previewed_tokens = step->testimony.tokens;
+	history->varied |= history->previewed_tokens && tokens != history->previewed_tokens;
+	history->previewed_tokens = tokens;
 }
 
 static uint32_t count_outputs(const struct history *history, const struct candidate *step)

@@ -20,9 +20,8 @@ struct history {
 	bool loaded;		       /* the run is seen from its start */
 	bool any_prompt;
 	bool two_models;
-	bool varied; /* the steps' token counts are not all the same */
-	bool previewed;
-	uint32_t previewed_tokens;
+	bool varied;		     /* the steps' token counts are not all the same */
+	uint32_t previewed_tokens;   /* the latest count; 0 until there is one */
 	uint64_t least_output_bytes; /* 0 until there is an output */
 	bool forked; /* the cache was copied, so sequences may appear with no prompt */
 	uint64_t steps;

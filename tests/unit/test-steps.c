@@ -148,7 +148,8 @@ static void load(struct script *script, uint64_t *arrays, size_t count)
 		arrays[i] = script_place(script, ARRAY_BYTES);
 }
 
-/* It uploads a step size, reduces in one block, and reads back a residual. */
+/* From its second round on it uploads a step size. It reduces in one block, and reads back a
+ * residual. */
 static void test_a_solver_does_not_decode(void)
 {
 	for (size_t uploaded = 0; uploaded <= 4; uploaded++) {
@@ -158,7 +159,8 @@ static void test_a_solver_does_not_decode(void)
 		script_init(&script);
 		load(&script, arrays, uploaded);
 		for (int i = 0; i < 3; i++) {
-			script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 4);
+			if (i)
+				script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 4);
 			rounds(&script, arrays, 4, 1);
 			result(&script, 1);
 		}
