@@ -386,8 +386,11 @@ static void retract_fresh_inputs(struct memory *memory, const uint64_t *pointers
 		struct allocation *allocation = allocation_find(memory, upload->address);
 
 		found = found || upload_holds_any(upload, pointers, count);
-		if (found && upload->live && allocation)
-			retract_overwritten(memory, allocation, upload->address, upload->bytes);
+		if (!found || !upload->live || !allocation)
+			continue;
+		retract_overwritten(memory, allocation, upload->address, upload->bytes);
+		/* The second time, it is clear that the allocation is there for inputs. */
+		allocation->in_service |= allocation->used && held_only_inputs(allocation);
 	}
 	memory->fresh = 0;
 }
