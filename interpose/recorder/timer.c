@@ -10,7 +10,7 @@
 #define ANCHOR_SPIN_NS 300e3
 #define REBASE_MS 250.0f
 /* One step of a float is half a microsecond at 8 s, so even an idle context is rebased. */
-#define IDLE_ANCHOR_NS 4e9
+#define IDLE_ANCHOR_NS 2e9
 #define FIRST_CALIBRATION_PERIOD_NS 5e6
 #define CALIBRATION_PERIOD_NS 1e9
 
@@ -26,7 +26,8 @@ static double ns_since(uint64_t ticks)
 }
 
 /* Takes a finished mark, which goes back to the pool or becomes the base. */
-static bool timer_read(struct context *context, struct mark *mark, int64_t *device_ns)
+static bool timer_read(struct context *context, struct mark *mark, bool may_rebase,
+		       int64_t *device_ns)
 {
 	struct timer *timer = &context->timer;
 	float ms = 0;
@@ -35,7 +36,7 @@ static bool timer_read(struct context *context, struct mark *mark, int64_t *devi
 	struct mark *spare = mark;
 
 	*device_ns = timer->base_ns + (int64_t)(ms * 1e6 + (ms < 0 ? -0.5 : 0.5));
-	if (known && (!timer->base || ms > REBASE_MS)) {
+	if (known && (!timer->base || (may_rebase && ms > REBASE_MS))) {
 		spare = timer->base;
 		timer->base = mark;
 		timer->base_ns = *device_ns;
@@ -86,7 +87,14 @@ static bool anchor_take(struct context *context, struct anchor *anchor)
 	if (status != 0)
 		return false;
 	anchor->begin_ticks = timer->late_anchor_ticks;
-	return timer_read(context, shared_swap(timer->late_anchor, NULL), &anchor->device_ns);
+
+	/* A mark that is far older than the base is read coarsely, so marks get a pass's time to
+	 * move the base themselves. */
+	bool may_rebase =
+		timer->anchor_ticks && timer->anchor_ns - timer->base_ns > REBASE_MS * 1e6;
+
+	return timer_read(context, shared_swap(timer->late_anchor, NULL), may_rebase,
+			  &anchor->device_ns);
 }
 
 static void anchor_put(struct thread *thread, struct context *context, const struct anchor *anchor)
@@ -142,7 +150,7 @@ static bool timer_put_mark(struct thread *thread, struct context *context, struc
 	struct mark copy = *mark;
 	int64_t device_ns;
 
-	if (!timer_read(context, mark, &device_ns))
+	if (!timer_read(context, mark, true, &device_ns))
 		return false;
 	thread_put(thread, (struct record){.type = RECORD_MARK_TIME,
 					   .serial = copy.serial,
@@ -156,14 +164,14 @@ static bool timer_put_mark(struct thread *thread, struct context *context, struc
 }
 
 static void timer_read_finished(struct thread *thread, struct context *context,
-				const int *interrupt)
+				const int *interrupt, size_t limit)
 {
 	static uint64_t pass;
 	struct mark **link = &context->timer.unread;
 	int64_t lost = 0;
 
 	pass++;
-	while (*link && !shared_load(*interrupt)) {
+	while (*link && limit-- && !shared_load(*interrupt)) {
 		struct mark *mark = *link;
 		int status = mark->stream->stalled_pass == pass
 				     ? STATUS_NOT_READY
@@ -243,14 +251,17 @@ void timer_collect(struct thread *thread, struct context *context, const int *in
 	int kept = vendor_error_keep(vendor);
 
 	if (vendor->context_enter(context->handle, &previous) == 0) {
-		if (!timer->anchor_ticks)
+		if (!timer->anchor_ticks) {
+			/* The oldest mark is the first base, if it is done. */
+			timer_read_finished(thread, context, interrupt, 1);
 			timer_anchor(thread, context);
-		timer_read_finished(thread, context, interrupt);
+		}
+		timer_read_finished(thread, context, interrupt, SIZE_MAX);
 		if (!shared_load(*interrupt)) {
 			timer_anchor(thread, context);
 			/* Whatever was about to finish has done so by now, and this may be the last
 			 * pass. */
-			timer_read_finished(thread, context, interrupt);
+			timer_read_finished(thread, context, interrupt, SIZE_MAX);
 			pool_stock(context);
 		}
 		vendor->context_leave(previous);

@@ -104,18 +104,29 @@ def test_one_kernel_is_enough_to_learn_what_a_mark_costs_the_device(runner, api,
     assert abs(log.of(R.RECORD_CALIBRATION)[-1].CALIBRATION_MARK_DEVICE_NS - 1500) <= 64
 
 
-def test_device_times_keep_their_precision_for_an_hour(runner):
-    """After an hour, a float of milliseconds moves in steps of 250 us."""
-    script = "device 0 stream 3 repeat 3600 kernel 3 1000003000 record 3 1 end sync 3"
+def clock_offsets(runner, script):
+    """For each kernel, its end by the marks less its true end."""
     log = runner.play(
         "cuda", script, GPUTAP_SIM_DRIFT_PPM=0, GPUTAP_DETAIL="all", **skipping(runner)
     )
     times = {record.serial: record.value for record in log.of(R.RECORD_MARK_TIME)}
     pairs = itertools.pairwise(log.of(R.RECORD_LAUNCH, R.RECORD_MARK))
     ends = [times[mark.serial] for launch, mark in pairs if launch.type == R.RECORD_LAUNCH]
-    offsets = [end - true for end, (_, true) in zip(ends, true_kernels(runner), strict=True)]
+    return [end - true for end, (_, true) in zip(ends, true_kernels(runner), strict=True)]
+
+
+def test_device_times_keep_their_precision_for_an_hour(runner):
+    """After an hour, a float of milliseconds moves in steps of 250 us."""
+    script = "device 0 stream 3 repeat 3600 kernel 3 1000003000 record 3 1 end sync 3"
+    offsets = clock_offsets(runner, script)
     assert max(abs(b - a) for a, b in itertools.pairwise(offsets)) < 200
     assert max(offsets) - min(offsets) < 1e-7 * 3600e9
+
+
+def test_marks_that_are_read_an_hour_late_keep_their_precision(runner):
+    script = "device 0 stream 3 repeat 5 kernel 3 1003000 record 3 1 end kernel 3 3600000000000"
+    offsets = clock_offsets(runner, script + " sync 3")[:5]
+    assert max(offsets) - min(offsets) < 200
 
 
 @pytest.mark.parametrize("side", ["HOST", "DEVICE"])
