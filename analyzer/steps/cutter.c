@@ -202,6 +202,12 @@ static bool lead_recurs(struct scan *scan, uint32_t weight)
 	return scan->lead_matched == SWEEP_WEIGHTS;
 }
 
+static void sweep_extend(struct cutter *cutter)
+{
+	cutter->scan.swept_first = MIN(cutter->scan.swept_first, current_index(cutter));
+	cutter->scan.swept_last = current_index(cutter);
+}
+
 static void note_new_weight(struct cutter *cutter, uint32_t weight)
 {
 	struct scan *scan = &cutter->scan;
@@ -242,8 +248,7 @@ static bool scan_weights(struct cutter *cutter, const struct op *op)
 			return true;
 		}
 		if (lead_recurs(scan, weights[i]) && scan->lead_op > segment->first_weight) {
-			scan->swept_first = MIN(scan->swept_first, current_index(cutter));
-			scan->swept_last = current_index(cutter);
+			sweep_extend(cutter);
 			cut(cutter, scan->lead_op, true);
 			return true;
 		}
@@ -255,12 +260,8 @@ static bool scan_weights(struct cutter *cutter, const struct op *op)
  * pass's. */
 static bool segment_finish(struct cutter *cutter)
 {
-	struct scan *scan = &cutter->scan;
-
-	if (current(cutter)->new_weights) {
-		scan->swept_first = MIN(scan->swept_first, current_index(cutter));
-		scan->swept_last = current_index(cutter);
-	}
+	if (current(cutter)->new_weights)
+		sweep_extend(cutter);
 	return segment_close(cutter);
 }
 
@@ -268,8 +269,7 @@ static bool segment_finish(struct cutter *cutter)
 static void scan_op(struct cutter *cutter, const struct op *op)
 {
 	const struct graph *graph = op->kind == OP_GRAPH ? op->graph : NULL;
-	bool uploads =
-		(op->kind == OP_UPLOAD && !(op->flags & OP_STREAMED)) || (graph && graph->uploads);
+	bool uploads = op_is_plain_upload(op) || (graph && graph->uploads);
 	struct scan *scan = &cutter->scan;
 	struct segment *segment = current(cutter);
 

@@ -27,7 +27,7 @@ static void find_begin(struct pass *pass)
 	for (; i < pass->body; i++) {
 		const struct op *op = pass_op(pass, i);
 
-		if (op_launches(op) || (op->kind == OP_UPLOAD && !(op->flags & OP_STREAMED)))
+		if (op_launches(op) || op_is_plain_upload(op))
 			break;
 		pass->setup_before |= op->flags & OP_SETUP;
 	}

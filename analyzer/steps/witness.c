@@ -79,8 +79,8 @@ static void collect_inputs(struct witness *witness, const struct pass *pass)
 		const struct op *part = op_parts(pass_op(pass, i), &count);
 
 		for (const struct op *end = part + count; part < end; part++)
-			if (part->kind == OP_UPLOAD && !(part->flags & OP_STREAMED) &&
-			    part->copy.bytes % 4 == 0 && part->copy.bytes)
+			if (op_is_plain_upload(part) && part->copy.bytes % 4 == 0 &&
+			    part->copy.bytes)
 				g_array_append_val(witness->sizes, part->copy.bytes);
 	}
 	/* Before that many, state was being restored. */

@@ -139,7 +139,6 @@ static void define_device(struct catalog *catalog, const struct record *record)
 	device->vendor = record->field[DEVICE_VENDOR];
 	device->ordinal = record->field[DEVICE_ORDINAL];
 	device->pci_address = record->field[DEVICE_PCI_ADDRESS];
-	device->memory_bytes = record->field[DEVICE_MEMORY_BYTES];
 	device->memory_clock_khz = record->field[DEVICE_MEMORY_CLOCK_KHZ];
 	device->memory_bus_bits = record->field[DEVICE_MEMORY_BUS_BITS];
 }

@@ -17,7 +17,7 @@ struct device {
 	char *name;
 	uint64_t pci_address;
 	uint32_t vendor, ordinal;
-	uint64_t memory_bytes, memory_clock_khz, memory_bus_bits;
+	uint64_t memory_clock_khz, memory_bus_bits;
 	bool used;
 };
 

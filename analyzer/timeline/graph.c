@@ -59,7 +59,7 @@ void graph_seal(struct graph *graph)
 		const uint32_t *weights = op_weights(node, &count);
 
 		graph->kernels += node->kind == OP_KERNEL;
-		graph->uploads += node->kind == OP_UPLOAD && !(node->flags & OP_STREAMED);
+		graph->uploads += op_is_plain_upload(node);
 		graph->large_copies += op_crosses_link(node) && node->copy.bytes > SMALL_COPY_BYTES;
 		graph->read_backs += node->kind == OP_READ_BACK;
 		g_array_append_vals(graph->weights, weights, count);

@@ -48,11 +48,10 @@ enum op_flag {
 	OP_STREAMED = 1 << 7, /* an upload into a slot that weights pass through */
 	OP_RESET = 1 << 8,    /* a memset of a whole allocation that kernels had used */
 	OP_SETUP = 1 << 9,    /* makes or destroys a stream or a context */
-	OP_ALLOCATES = 1 << 10,
-	OP_NO_CALL = 1 << 11,	  /* gputap's own, implied, or a further part of a call */
-	OP_PAGEABLE = 1 << 12,	  /* a copy whose call stages it */
-	OP_WITH_COPIES = 1 << 13, /* a graph with large copies over a link inside */
-	OP_ISOLATED = 1 << 14,	  /* its bounds hold no other work of its stream */
+	OP_NO_CALL = 1 << 10, /* gputap's own, implied, or a further part of a call */
+	OP_PAGEABLE = 1 << 11,	  /* a copy whose call stages it */
+	OP_WITH_COPIES = 1 << 12, /* a graph with large copies over a link inside */
+	OP_ISOLATED = 1 << 13,	  /* its bounds hold no other work of its stream */
 };
 
 struct kernel;
@@ -110,6 +109,12 @@ static inline bool op_launches(const struct op *op)
 static inline bool op_crosses_link(const struct op *op)
 {
 	return op->kind >= OP_UPLOAD && op->kind <= OP_PEER_COPY;
+}
+
+/* An upload that is not known to stream weights. */
+static inline bool op_is_plain_upload(const struct op *op)
+{
+	return op->kind == OP_UPLOAD && !(op->flags & OP_STREAMED);
 }
 
 static inline bool op_is_work(const struct op *op)

@@ -87,12 +87,11 @@ static void read_graph_launch(struct timeline *timeline, const uint64_t *field, 
 	timeline->tally.unknown_graph_launches += !graph || graph->incomplete;
 }
 
-static void read_memory(struct timeline *timeline, const struct record *record, struct op *op)
+static void read_memory(struct timeline *timeline, const struct record *record)
 {
 	const uint64_t *field = record->field;
 	uint64_t address = field[MEMORY_ADDRESS], bytes = MIN(field[MEMORY_BYTES], BYTES_LIMIT);
 
-	op->flags |= OP_ALLOCATES;
 	if (field[MEMORY_KIND] == MEMORY_PINNED || address > UINT64_MAX - BYTES_LIMIT)
 		return;
 	if (record->type == RECORD_FREE)
@@ -139,7 +138,7 @@ static void read_effect(struct timeline *timeline, const struct record *record, 
 		break;
 	case RECORD_ALLOC:
 	case RECORD_FREE:
-		read_memory(timeline, record, op);
+		read_memory(timeline, record);
 		break;
 	default:
 		if (field[OTHER_PURPOSE] >= PURPOSE_STREAM_CREATE &&
