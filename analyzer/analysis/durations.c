@@ -1,4 +1,5 @@
 #include "analysis/durations.h"
+#include "gputap/order.h"
 
 #include <math.h>
 
@@ -78,7 +79,7 @@ static int time_compare(const void *first, const void *second)
 {
 	int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static double durations_at_rank(const struct durations *durations, uint64_t rank)

@@ -1,6 +1,7 @@
 #include "analysis/figures.h"
 
 #include "analysis/phase-sum.h"
+#include "gputap/order.h"
 
 /* Bounds further apart than this share give a range and no value. */
 #define BUSY_SPREAD_LIMIT 0.1
@@ -111,7 +112,7 @@ static int extent_compare(const void *first, const void *second)
 {
 	const struct extent *a = first, *b = second;
 
-	return (a->first_ns > b->first_ns) - (a->first_ns < b->first_ns);
+	return ORDER(a->first_ns, b->first_ns);
 }
 
 struct activity {

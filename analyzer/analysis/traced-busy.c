@@ -1,12 +1,13 @@
 #include "analysis/traced-busy.h"
 
 #include "analysis/process.h"
+#include "gputap/order.h"
 
 static int span_compare(const void *first, const void *second)
 {
 	const struct span *a = first, *b = second;
 
-	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+	return ORDER(a->from_ns, b->from_ns);
 }
 
 int64_t traced_busy_ns(const GPtrArray *processes)

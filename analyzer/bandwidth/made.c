@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "gputap/order.h"
 #include "timeline/catalog.h"
 
 #define MATRIX_RATIO 16 /* to the smallest thing that a step reads */
@@ -260,8 +261,7 @@ static int candidate_compare(const void *first, const void *second)
 	const struct candidate *a = first, *b = second;
 	double x = a->room.bytes / a->measure, y = b->room.bytes / b->measure;
 
-	return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
-				    : (x > y) - (x < y);
+	return a->group != b->group ? ORDER(a->group, b->group) : ORDER(x, y);
 }
 
 /* A hole only adds room. Where `quorum` of a group have the same room for their measure, the others

@@ -1,4 +1,5 @@
 #include "compare/cohort.h"
+#include "gputap/order.h"
 
 #include <math.h>
 
@@ -107,7 +108,7 @@ static int key_compare(const void *first, const void *second)
 {
 	uint64_t a = cohort_key_of(first), b = cohort_key_of(second);
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static int weight_compare(const void *first, const void *second)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compare/statistics.h"
+#include "gputap/order.h"
 
 /* An engine runs a new size of decode step by hand, then captures it, then replays it. */
 #define COLD_DECODE_STEPS 3
@@ -281,7 +282,7 @@ static int kept_compare(const void *first, const void *second)
 {
 	const struct kept *a = first, *b = second;
 
-	return (a->time_s > b->time_s) - (a->time_s < b->time_s);
+	return ORDER(a->time_s, b->time_s);
 }
 
 /* Steps with marked copies stand for the others. The typical ones are the middle fifth by time. */

@@ -1,4 +1,5 @@
 #include "compare/statistics.h"
+#include "gputap/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ static int value_compare(const void *first, const void *second)
 {
 	double a = *(const double *)first, b = *(const double *)second;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 double median_of(double *values, size_t count)

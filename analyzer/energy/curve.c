@@ -1,4 +1,5 @@
 #include "energy/curve.h"
+#include "gputap/order.h"
 
 /* Until a counter has shown its own. */
 #define USUAL_PERIOD_NS 1e8
@@ -44,7 +45,7 @@ static int double_compare(const void *first, const void *second)
 {
 	double a = *(const double *)first, b = *(const double *)second;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 /* A median over runs of moves, since one gap is a whole number of polls. */

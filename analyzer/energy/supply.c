@@ -1,5 +1,6 @@
 #include "energy/supply.h"
 
+#include "gputap/order.h"
 #include "timeline/catalog.h"
 
 /* No card draws more. */
@@ -48,7 +49,7 @@ static int reader_compare(const void *first, const void *second)
 {
 	int64_t a = reader_time_ns(first, false), b = reader_time_ns(second, false);
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 /* Returns the flaws that hold for all its time. */

@@ -1,5 +1,6 @@
 #include "html/sketch.h"
 
+#include "gputap/order.h"
 #include "timeline/graph.h"
 
 #define BAR_LIMIT 1200
@@ -76,7 +77,7 @@ static int bar_compare(const void *first, const void *second)
 
 	if (bar_row(a) != bar_row(b))
 		return bar_row(a) < bar_row(b) ? -1 : 1;
-	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+	return ORDER(a->from_ns, b->from_ns);
 }
 
 /* Only an unbroken stretch stays sure, so that a gap between two ops is never drawn as work. */

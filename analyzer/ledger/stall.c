@@ -1,4 +1,5 @@
 #include "ledger/stall.h"
+#include "gputap/order.h"
 
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ static int end_compare(const void *first, const void *second)
 
 	if (a->end_ns != b->end_ns)
 		return a->end_ns > b->end_ns ? 1 : -1;
-	return (a->call_begin_ns > b->call_begin_ns) - (a->call_begin_ns < b->call_begin_ns);
+	return ORDER(a->call_begin_ns, b->call_begin_ns);
 }
 
 void stalls_begin(struct stall_queue *queue, int64_t until_ns)

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "error.h"
+#include "gputap/order.h"
 #include "log/reader.h"
 
 /* A log that is younger may still be waiting for its header. */
@@ -140,7 +141,7 @@ static int age_compare(const void *first, const void *second)
 	int64_t a = (*(struct logged_process *const *)first)->realtime_ns;
 	int64_t b = (*(struct logged_process *const *)second)->realtime_ns;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static GPtrArray *directory_sweep(struct directory *directory)

@@ -1,5 +1,6 @@
 /* Sorts a run's engines into the ranks of one model, and into groups that ran side by side. */
 #include "analysis/run.h"
+#include "gputap/order.h"
 #include "ranks/gait.h"
 #include "ranks/ranks.h"
 
@@ -22,7 +23,7 @@ static int start_compare(const void *first, const void *second)
 	int64_t a = engine_first(*(struct engine *const *)first);
 	int64_t b = engine_first(*(struct engine *const *)second);
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static int rank_compare(const void *first, const void *second)
@@ -33,11 +34,11 @@ static int rank_compare(const void *first, const void *second)
 	int order = g_strcmp0(a->process->host, b->process->host);
 
 	if (x != y || order)
-		return x != y ? (x > y) - (x < y) : order;
+		return x != y ? ORDER(x, y) : order;
 	if (a->process->pid != b->process->pid)
 		return a->process->pid > b->process->pid ? 1 : -1;
 	order = g_strcmp0(a->process->label, b->process->label);
-	return order ? order : (a->lane > b->lane) - (a->lane < b->lane);
+	return order ? order : ORDER(a->lane, b->lane);
 }
 
 /* The clocks of two hosts may differ by more than a short recording lasts. */

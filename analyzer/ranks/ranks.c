@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/process.h"
+#include "gputap/order.h"
 
 /* Of a step. Where their waits for one another are not seen, ranks differ by chance alone. */
 #define LAG_MIN 0.005
@@ -39,7 +40,7 @@ static int time_compare(const void *first, const void *second)
 {
 	double a = *(const double *)first, b = *(const double *)second;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 const struct engine *ranks_slowest(const struct engine *engine, double *lag_ns)

@@ -1,4 +1,5 @@
 #include "read/activity-graph.h"
+#include "gputap/order.h"
 
 #include <string.h>
 
@@ -178,7 +179,7 @@ static int activity_compare(const void *first, const void *second)
 {
 	const struct activity *a = first, *b = second;
 
-	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+	return ORDER(a->start_ns, b->start_ns);
 }
 
 /* Nodes that are alike run in the order in which the graph lists them, unless they are on branches

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "gputap/order.h"
 #include "read/formats.h"
 #include "read/log-source.h"
 #include "read/trace-runs.h"
@@ -50,7 +51,7 @@ static void add_found(void *data, const char *path, const char *run, int64_t rea
 
 static int part_compare(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static void log_files_free(void *data)

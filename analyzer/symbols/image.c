@@ -1,4 +1,5 @@
 #include "symbols/image.h"
+#include "gputap/order.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -173,7 +174,7 @@ static int function_compare(const void *first, const void *second)
 {
 	const struct function *a = first, *b = second;
 
-	return (a->address > b->address) - (a->address < b->address);
+	return ORDER(a->address, b->address);
 }
 
 static int function_locate(const void *address, const void *element)

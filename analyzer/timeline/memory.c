@@ -1,3 +1,4 @@
+#include "gputap/order.h"
 #include "timeline/memory-private.h"
 
 /* The most uploads that feed one pass. */
@@ -9,7 +10,7 @@
 
 static int address_compare(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 GTree *tree_new(GDestroyNotify value_free)

@@ -1,4 +1,5 @@
 #include "log/merge.h"
+#include "gputap/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +92,7 @@ static int span_compare(const void *left, const void *right)
 
 	if (a->thread != b->thread)
 		return a->thread < b->thread ? -1 : 1;
-	return (a->ticket > b->ticket) - (a->ticket < b->ticket);
+	return ORDER(a->ticket, b->ticket);
 }
 
 static void merge_find_spans(struct merge *merge)

@@ -1,4 +1,5 @@
 #include "log/shelf.h"
+#include "gputap/order.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static int key_compare(const void *first, const void *second)
 		return a->section < b->section ? -1 : 1;
 	if (a->major != b->major)
 		return a->major < b->major ? -1 : 1;
-	return (a->minor > b->minor) - (a->minor < b->minor);
+	return ORDER(a->minor, b->minor);
 }
 
 static size_t shelved_bytes(const struct record *record)

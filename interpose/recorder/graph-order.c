@@ -1,4 +1,5 @@
 #include "recorder/graph-order.h"
+#include "gputap/order.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static int place_compare(const void *a, const void *b)
 	uintptr_t left = (uintptr_t)((const struct place *)a)->handle;
 	uintptr_t right = (uintptr_t)((const struct place *)b)->handle;
 
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 static const struct place *order_find(const struct order *order, void *handle)

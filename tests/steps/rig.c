@@ -1,4 +1,5 @@
 #include "rig.h"
+#include "gputap/order.h"
 
 #define FIELDS (LAUNCH_GRID_Z + 1)
 #define START_NS 1000000000
@@ -317,7 +318,7 @@ static int entry_compare(const void *first, const void *second)
 
 	if (a->begin_ns != b->begin_ns)
 		return a->begin_ns < b->begin_ns ? -1 : 1;
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 void rig_play(struct rig *rig, struct timeline *timeline, int64_t first_ns, int64_t last_ns)
