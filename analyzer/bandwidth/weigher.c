@@ -8,6 +8,7 @@
 /* In a forward pass a far larger share of the launches reads weights. */
 #define SWEEP_MIN_SHARE 0.05
 #define WEIGHING_LIMIT 512
+#define PREFETCHED_OPS 24
 /* An estimate whose bounds lie further apart than this is only a range. */
 #define ESTIMATE_RATIO 1.1
 
@@ -50,6 +51,9 @@ static uint64_t step_shape(const struct weigher *weigher, const struct window *s
 	uint32_t listed = weigher->any_made ? UINT32_MAX : 0;
 
 	for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+		/* The step finder looks far ahead, so by now these ops have left the cache. */
+		for (size_t line = 0; line < sizeof(*op); line += 64)
+			__builtin_prefetch((const char *)(op + PREFETCHED_OPS) + line);
 		if (op->kind == OP_GRAPH)
 			hash = hash_mix(hash, op->graph ? ~op->graph->version : 0);
 		if (op->kind != OP_KERNEL)

@@ -116,21 +116,28 @@ static bool has_loss(const struct window *window)
 	return false;
 }
 
+/* Work that follows on in one stream goes in as one stretch. */
 static void add_between(struct engine_energy *state, const struct catalog *catalog,
 			const struct window *window)
 {
-	struct occupancy *occupancy = NULL;
-	uint32_t stream = 0;
+	const struct op *end = window->ops + window->op_count;
 
-	for (const struct op *op = window->ops; op < window->ops + window->op_count; op++) {
-		if (!op_is_work(op))
+	for (const struct op *first = window->ops, *op; first < end; first = op) {
+		int64_t end_ns = first->end_ns;
+
+		op = first + 1;
+		if (!op_is_work(first))
 			continue;
-		if (!occupancy || op->stream != stream)
-			occupancy = occupancy_of(state, catalog, op);
-		stream = op->stream;
-		occupancy_add(occupancy, window_account(window),
-			      MAX(op->start_low_ns, window->start_ns),
-			      MIN(op->end_ns, window->end_ns), PAUSE_NS);
+		for (; op < end; op++) {
+			if (!op_is_work(op))
+				continue;
+			if (op->stream != first->stream || op->start_low_ns - PAUSE_NS > end_ns)
+				break;
+			end_ns = MAX(end_ns, op->end_ns);
+		}
+		occupancy_add(occupancy_of(state, catalog, first), window_account(window),
+			      MAX(first->start_low_ns, window->start_ns),
+			      MIN(end_ns, window->end_ns), PAUSE_NS);
 	}
 }
 
