@@ -4,7 +4,7 @@ import os
 
 from support import host
 
-PYTHON = host.CACHE / "hta/bin/python"
+PYTHON = host.CACHE.resolve() / "hta/bin/python"
 # It otherwise rounds each operation inwards to whole microseconds.
 ENVIRONMENT = os.environ | {"HTA_DISABLE_NS_ROUNDING": "1"}
 PROGRAM = """
