@@ -73,11 +73,21 @@ empty_runtime = shared_library(
   include_directories: project_includes,
   link_with: empty_driver,
 )
+empty_hip = shared_library(
+  'empty-hip',
+  'bench/empty-hip.c',
+  'bench/empty-driver.c',
+  include_directories: project_includes,
+  link_args: own_symbols,
+)
 executable(
   'launcher',
   'bench/launcher.c',
+  'bench/calls.c',
+  'bench/step.c',
   include_directories: project_includes,
-  link_with: [empty_runtime, empty_driver],
+  link_with: [empty_runtime, empty_driver, empty_hip],
+  dependencies: dl_dep,
 )
 
 subdir('hostile')

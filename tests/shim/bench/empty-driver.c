@@ -1,6 +1,6 @@
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "empty.h"
 
@@ -9,13 +9,10 @@
 /* What a timing event costs the host on a real driver, so that as many marks fit the budget. */
 #define EVENT_RECORD_NS 2500
 
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
+struct event {
+	int64_t time_ns;
+	bool timed;
+};
 
 int cuCtxGetCurrent(void **context)
 {
@@ -34,6 +31,26 @@ int cuMemAlloc_v2(uint64_t *address, size_t bytes)
 	return 0;
 }
 
+int cuMemFree_v2(uint64_t address)
+{
+	return 0;
+}
+
+int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, void *stream)
+{
+	return 0;
+}
+
+int cuMemsetD8Async(uint64_t to, uint8_t value, size_t count, void *stream)
+{
+	return 0;
+}
+
+int cuStreamSynchronize(void *stream)
+{
+	return 0;
+}
+
 int cuStreamCreate(void **stream, unsigned flags)
 {
 	return !(*stream = malloc(1));
@@ -41,13 +58,21 @@ int cuStreamCreate(void **stream, unsigned flags)
 
 int cuEventCreate(void **event, unsigned flags)
 {
-	return !(*event = calloc(1, sizeof(int64_t)));
+	struct event *made = *event = malloc(sizeof(*made));
+
+	if (made)
+		*made = (struct event){.timed = !(flags & EVENT_FLAG_NO_TIMING)};
+	return !made;
 }
 
 int cuEventRecord(void *event, void *stream)
 {
-	*(int64_t *)event = now_ns() + EVENT_RECORD_NS;
-	while (now_ns() < *(int64_t *)event)
+	struct event *recorded = event;
+
+	if (!recorded->timed)
+		return 0;
+	recorded->time_ns = now_ns() + EVENT_RECORD_NS;
+	while (now_ns() < recorded->time_ns)
 		;
 	return 0;
 }
@@ -59,7 +84,7 @@ int cuEventQuery(void *event)
 
 int cuEventElapsedTime(float *ms, void *start, void *end)
 {
-	*ms = (float)(*(int64_t *)end - *(int64_t *)start) / 1e6f;
+	*ms = (float)(((struct event *)end)->time_ns - ((struct event *)start)->time_ns) / 1e6f;
 	return 0;
 }
 
@@ -91,8 +116,68 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
 	return 0;
 }
 
+int cuGraphGetNodes(const struct empty_graph *graph, void **nodes, size_t *count)
+{
+	for (size_t i = 0; nodes && i < graph->count; i++)
+		nodes[i] = &graph->nodes[i];
+	*count = graph->count;
+	return 0;
+}
+
+int cuGraphGetEdges(const struct empty_graph *graph, void **from, void **to, size_t *count)
+{
+	*count = graph->count - 1;
+	for (size_t i = 0; from && i < *count; i++) {
+		from[i] = &graph->nodes[i];
+		to[i] = &graph->nodes[i + 1];
+	}
+	return 0;
+}
+
+int cuGraphNodeGetType(void *node, int *type)
+{
+	*type = NODE_TYPE_KERNEL;
+	return 0;
+}
+
+int cuGraphKernelNodeGetParams_v2(const struct cuda_kernel_node *node,
+				  struct cuda_kernel_node *work)
+{
+	*work = *node;
+	return 0;
+}
+
+int cuGraphInstantiateWithFlags(void **executable, void *graph, uint64_t flags)
+{
+	*executable = graph;
+	return 0;
+}
+
+int cuGraphLaunch(void *executable, void *stream)
+{
+	return 0;
+}
+
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *found)
 {
-	*function = strcmp(name, "cuLaunchKernel") == 0 ? (void *)cuLaunchKernel : NULL;
+	static const struct {
+		const char *name;
+		void *function;
+	} entries[] = {
+		{"cuLaunchKernel", cuLaunchKernel},
+		{"cuGraphLaunch", cuGraphLaunch},
+		{"cuMemcpyHtoDAsync", cuMemcpyHtoDAsync_v2},
+		{"cuMemsetD8Async", cuMemsetD8Async},
+		{"cuStreamSynchronize", cuStreamSynchronize},
+		{"cuEventRecord", cuEventRecord},
+		{"cuMemAlloc", cuMemAlloc_v2},
+		{"cuMemFree", cuMemFree_v2},
+		{NULL, NULL},
+	};
+	size_t i = 0;
+
+	while (entries[i].name && strcmp(entries[i].name, name) != 0)
+		i++;
+	*function = entries[i].function;
 	return 0;
 }
