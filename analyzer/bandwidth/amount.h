@@ -4,6 +4,9 @@
 
 #include "analysis/metric.h"
 
+/* An estimate whose bounds lie further apart than this is only a range. */
+#define ESTIMATE_RATIO 1.1
+
 static inline struct figure amount_of(double value, enum basis basis)
 {
 	return (struct figure){value, value, value, basis, NULL};

@@ -27,10 +27,8 @@ struct bandwidth {
 	struct link_traffic links[PHASE_UNKNOWN];
 	double pointed_bytes; /* the most of any step */
 	bool has_collectives;
-
-	/* Until the engine's finish */
-	struct engine *engine;
 	struct sequences sequences;
+	struct engine *engine;
 };
 
 static inline const struct bandwidth *bandwidth_of(const struct engine *engine)

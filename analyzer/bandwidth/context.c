@@ -93,6 +93,40 @@ static uint32_t mask_fit(double bytes, double length)
 	return cell == 2 || cell == 4 || cell == 2 * MASK_ROWS || cell == 4 * MASK_ROWS ? cell : 0;
 }
 
+static size_t leading_uploads(const struct window *window)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < window->op_count && !op_launches(&window->ops[i]); i++)
+		count += window->ops[i].kind == OP_UPLOAD;
+	return count;
+}
+
+static void count_anew(struct sequences *sequences, bool is_sure)
+{
+	sequences->doubted_tokens = sequences_doubt(sequences);
+	sequences->pending_tokens = sequences->cells = 0;
+	sequences->is_sure = is_sure;
+}
+
+/* A mask that grows shows the very position. One that shrinks shows a restart, and so that there
+ * was none before it. Keys and values that are uploaded are a saved state, of any length that fits.
+ */
+static void judge_count(struct sequences *sequences, double cells, bool fits)
+{
+	bool grew = sequences->cells && cells == sequences->cells + MASK_CELLS;
+	bool restored = sequences->cells && sequences->uploads >= sequences->usual_uploads + 2;
+
+	if (grew && fits)
+		sequences->is_sure = true;
+	else if (!fits && cells >= sequences->cells && !restored)
+		sequences->is_sure = false;
+	if (grew || restored || !fits)
+		count_anew(sequences, grew && !restored);
+	sequences->cells = cells;
+	sequences->pending_tokens += sequences->high - sequences->low;
+}
+
 /* A count that does not fit the mask has missed a restart, a cached prefix or a restored state. */
 static void heed_mask(struct sequences *sequences, const struct window *step)
 {
@@ -113,7 +147,15 @@ static void heed_mask(struct sequences *sequences, const struct window *step)
 
 	sequences->low = fmin(*length, least);
 	sequences->high = cells;
-	if (!(*length >= least && *length <= cells))
+
+	bool fits = *length >= least && *length <= cells;
+	size_t uploads = leading_uploads(step);
+
+	sequences->uploads += uploads;
+	judge_count(sequences, cells, fits);
+	sequences->usual_uploads = uploads;
+	sequences->uploads = 0;
+	if (!fits)
 		*length = least;
 }
 
@@ -122,6 +164,7 @@ static void add_prompt(struct sequences *sequences, const struct window *step)
 	uint32_t live =
 		step->phase == PHASE_MIXED ? MIN(sequences->lengths->len, step->outputs) : 0;
 
+	count_anew(sequences, true);
 	if (live)
 		grow(sequences, 1);
 	if (step->opens_prompt)
@@ -146,10 +189,13 @@ static void add_decode(struct sequences *sequences, const struct window *step)
 	grow(sequences, 1);
 	if (step->tokens == 1 && batch == 1)
 		heed_mask(sequences, step);
+	else
+		sequences->cells = 0;
 }
 
 static void forget(struct sequences *sequences)
 {
+	count_anew(sequences, false);
 	g_array_set_size(sequences->lengths, 0);
 	sequences->prompt_tokens = 0;
 }
@@ -186,8 +232,10 @@ void sequences_add(struct sequences *sequences, const struct window *window)
 	if (sequences->are_over)
 		forget(sequences);
 	sequences->are_over = ends_sequences(sequences, window);
-	if (!window_is_step(window))
+	if (!window_is_step(window)) {
+		sequences->uploads += leading_uploads(window);
 		return;
+	}
 	sequences->low = sequences->high = NAN;
 	if (window->warmup && window->phase == PHASE_UNKNOWN)
 		return;

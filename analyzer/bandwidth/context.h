@@ -17,6 +17,14 @@ struct sequences {
 	/* A mask over the cache bounds the context, where the engine uploads one. */
 	uint32_t cell_bytes, prompt_cell_bytes; /* as decode and prefill show them; else 0 */
 	double low, high; /* of a lone sequence in the latest step; NAN if there is no bound */
+
+	/* A count can miss a restart that stays within the mask. */
+	bool is_sure; /* it began with a prompt, or where the mask grew */
+	double cells; /* of the latest step's mask; 0 if that was no step of this sequence */
+	size_t uploads, usual_uploads; /* since that step's launches, and ahead of them */
+	double pending_tokens; /* the ranges of the steps since the count was last borne out, summed
+				*/
+	double doubted_tokens; /* and of those whose count never was */
 };
 
 void sequences_init(struct sequences *sequences);
@@ -24,6 +32,12 @@ void sequences_clear(struct sequences *sequences);
 
 /* Takes each window. */
 void sequences_add(struct sequences *sequences, const struct window *window);
+
+/* By how many tokens the lengths of all steps so far may be out together. */
+static inline double sequences_doubt(const struct sequences *sequences)
+{
+	return sequences->doubted_tokens + (sequences->is_sure ? 0 : sequences->pending_tokens);
+}
 
 /* The mean length in the latest step, as an amount. */
 struct figure sequences_context(const struct sequences *sequences);

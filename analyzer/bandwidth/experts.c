@@ -1,5 +1,6 @@
 /* A router is a thin matrix, with a row for each expert. The two or three matrices that follow it
- * are stacks of experts, alike in size and far larger. Names and sheer size are further nets. */
+ * are stacks of experts, alike in size and far larger. Names, the buffer that holds the choice
+ * and sheer size are further nets. */
 #include "bandwidth/experts.h"
 
 #include "timeline/catalog.h"
@@ -295,6 +296,55 @@ static void follow_names(struct sweep *sweep, uint64_t norm)
 	}
 }
 
+/* Whether a launch from `from` up to `end` points to it. */
+static bool is_touched(const struct sweep *sweep, uint32_t use, size_t from, size_t end)
+{
+	const uint32_t *starts = (const uint32_t *)sweep->starts->data;
+
+	for (size_t link = starts[from]; link < starts[end]; link++)
+		if (g_array_index(sweep->links, uint32_t, link) == use)
+			return true;
+	return false;
+}
+
+/* A launch after the norm fills a buffer, and one kernel takes it in the same place for the first
+ * matrix and for the last. An activation would have been made anew between the two. */
+static bool share_a_choice(const struct sweep *sweep, struct stacks stacks)
+{
+	const struct product *up = sweep_product(sweep, stacks.first), *before = up - 1;
+	const struct product *down = sweep_product(sweep, stacks.last);
+	size_t count, down_count, middle = down[-1].index + 1;
+	const uint32_t *links = sweep_links(sweep, up->index, &count);
+	const uint32_t *down_links = sweep_links(sweep, down->index, &down_count);
+
+	if (up->launch->kernel != down->launch->kernel || count != down_count)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (links[i] == down_links[i] && !sweep_use(sweep, links[i])->bytes.high &&
+		    is_touched(sweep, links[i], before->index + 1, up->index) &&
+		    !is_touched(sweep, links[i], middle, down->index))
+			return true;
+	return false;
+}
+
+/* Stacks with no router, whose kernel is not that of the attention's matrix before the norm. */
+static void follow_choices(struct sweep *sweep, uint64_t norm)
+{
+	for (size_t i = 2; i < sweep->products->len; i++) {
+		const struct product *up = sweep_product(sweep, i);
+
+		if (up[-1].bytes > norm || up[-2].bytes <= norm ||
+		    up[-2].launch->kernel == up->launch->kernel)
+			continue;
+
+		struct stacks stacks = stacks_from(sweep, i, norm);
+
+		if (stacks.count >= 2 && stacks.count <= MOST_STACKS &&
+		    share_a_choice(sweep, stacks))
+			route_unsized(sweep, i, norm);
+	}
+}
+
 /* Whether two other layers have a matrix of this size, as none has a head's. */
 static bool recurs(const struct sweep *sweep, const struct product *product)
 {
@@ -333,6 +383,8 @@ void experts_find(struct sweep *sweep)
 	for (size_t i = 0; i + 2 < sweep->products->len; i++)
 		follow_router(sweep, i, norm);
 	follow_names(sweep, norm);
-	if (norm)
-		follow_sizes(sweep, norm);
+	if (!norm)
+		return;
+	follow_choices(sweep, norm);
+	follow_sizes(sweep, norm);
 }

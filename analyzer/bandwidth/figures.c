@@ -6,8 +6,6 @@
 
 /* Steps whose weights differ by more than this share did not run one model in one way. */
 #define WEIGHT_SPREAD_LIMIT 0.01
-/* Time at work whose bounds lie further apart than this gives only a range. */
-#define BUSY_RATIO 1.1
 /* Of the steps, this share with a known context stands for all. */
 #define COUNTED_SHARE 0.9
 
@@ -95,6 +93,24 @@ static const char *weights_only(struct figure weights)
 	return weights.low ? g_intern_string(both) : weights.reason;
 }
 
+/* What rests on a count that may have missed restarts keeps its value only in a narrow range. */
+static void heed_doubt(const struct bandwidth *bandwidth, struct figure *terms)
+{
+	if (bandwidth->options->context_tokens ||
+	    !(sequences_doubt(&bandwidth->sequences) >
+	      (ESTIMATE_RATIO - 1) * bandwidth->decode.context.value))
+		return;
+	for (int term = TERM_CACHE; term <= TERM_ALL; term++) {
+		if (isnan(terms[term].value) ||
+		    (term == TERM_ALL && isinf(terms[TERM_CACHE].high)) ||
+		    terms[term].high <= terms[term].low * ESTIMATE_RATIO)
+			continue;
+		terms[term].value = NAN;
+		terms[term].reason = "the sequence may have begun anew unseen, as between "
+				     "repetitions of a benchmark; give --context";
+	}
+}
+
 static void terms_of_engine(const struct engine *engine, struct figure *terms)
 {
 	const struct traffic *traffic = &bandwidth_of(engine)->decode;
@@ -115,6 +131,7 @@ static void terms_of_engine(const struct engine *engine, struct figure *terms)
 		amount_add(&terms[TERM_ALL], terms[TERM_CACHE]);
 	else
 		terms[TERM_ALL].reason = weights_only(terms[TERM_ALL]);
+	heed_doubt(bandwidth_of(engine), terms);
 }
 
 static void add_spread(struct decode *decode, const struct engine *engine)
@@ -200,7 +217,7 @@ static struct figure busy_share(const GArray *metrics)
 	struct figure compute = decode_metric(metrics, "ledger.compute");
 	double time = decode_metric(metrics, "time").value;
 
-	if (!(compute.high <= compute.low * BUSY_RATIO) || !(compute.value > 0)) {
+	if (!(compute.high <= compute.low * ESTIMATE_RATIO) || !(compute.value > 0)) {
 		compute.value = NAN;
 		compute.reason = "too little is known of when the kernels ran";
 	}

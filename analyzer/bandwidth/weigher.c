@@ -9,8 +9,6 @@
 #define SWEEP_MIN_SHARE 0.05
 #define WEIGHING_LIMIT 512
 #define PREFETCHED_OPS 24
-/* An estimate whose bounds lie further apart than this is only a range. */
-#define ESTIMATE_RATIO 1.1
 
 #define DECLARE "; give --model or --weight-bytes"
 

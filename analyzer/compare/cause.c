@@ -2,13 +2,8 @@
 
 #include <string.h>
 
-/* A call's time is known no better than this. */
-#define CALL_TIME_TOLERANCE 0.03
-/* Calls are counted over a whole phase, so they move with the mix of its steps. */
-#define CALLS_TOLERANCE 0.01
-#define CALLS_TOLERANCE_MIXED 0.5
-/* Times that were scaled up from fewer calls are compared only if those were the same calls. */
-#define COVERAGE_TOLERANCE 0.01
+#include "compare/fates.h"
+
 /* Of the change; a kernel that is slower or faster by less gets no line. */
 #define SHARE_LEAST 0.02
 
@@ -107,100 +102,23 @@ static void split_ledger(struct cause *cause, const struct comparison *compariso
 		add_part(cause, share, part);
 }
 
-/* A mean over the side's runs; the time, over those that timed the most of its calls. Calls are NAN
- * if a run's list may have left the name out. */
-static struct item side_item(const GPtrArray *side, enum item_kind kind, enum series series,
-			     const char *name)
+static void add_item(struct cause *cause, enum view view, const struct fate *fate, double tokens)
 {
-	struct item mean = {0};
-	double timed = 0;
-
-	for (size_t i = 0; i < side->len; i++) {
-		const struct items *items =
-			&((const struct digest *)side->pdata[i])->items[kind][series];
-		const struct item *item = g_hash_table_lookup(items->by_name, name);
-
-		mean.calls += (item ? item->calls : items->whole ? 0 : NAN) / side->len;
-		if (!item || !isfinite(item->low_s + item->high_s) ||
-		    item->coverage < mean.coverage * (1 - COVERAGE_TOLERANCE))
-			continue;
-		if (mean.coverage < item->coverage * (1 - COVERAGE_TOLERANCE)) {
-			mean = (struct item){mean.calls, item->coverage, 0, 0};
-			timed = 0;
-		}
-		mean.low_s += item->low_s;
-		mean.high_s += item->high_s;
-		timed++;
-	}
-	if (mean.calls == 0)
-		return (struct item){.coverage = 1};
-	return (struct item){mean.calls, mean.coverage, mean.low_s / timed, mean.high_s / timed};
-}
-
-static bool are_timed_alike(const struct item *base, const struct item *head)
-{
-	double least = MIN(base->coverage, head->coverage),
-	       most = MAX(base->coverage, head->coverage);
-
-	return least > 0 &&
-	       (!base->calls || !head->calls || least >= most * (1 - COVERAGE_TOLERANCE));
-}
-
-/* The change in a call's time that both of its bounds show. Bounds that only got wider or narrower
- * say nothing of the kernel. */
-static double call_change(const struct item *base, const struct item *head)
-{
-	double scale = base->calls / head->calls, middle_s = (base->low_s + base->high_s) / 2;
-	double low = (head->low_s * scale - base->low_s) / middle_s;
-	double high = (head->high_s * scale - base->high_s) / middle_s;
-
-	if (!are_timed_alike(base, head) || !(low * high > 0))
-		return 0;
-	return fabs(low) < fabs(high) ? low : high;
-}
-
-static const char *fate_of(const struct item *base, const struct item *head, bool same_steps)
-{
-	if (!base->calls != !head->calls)
-		return head->calls ? "new" : "gone";
-
-	double calls = head->calls / base->calls - 1, each = call_change(base, head);
-
-	if (fabs(calls) > (same_steps ? CALLS_TOLERANCE : CALLS_TOLERANCE_MIXED) &&
-	    fabs(calls) >= fabs(each))
-		return calls > 0 ? "more calls" : "fewer calls";
-	if (fabs(each) > CALL_TIME_TOLERANCE)
-		return each > 0 ? "slower" : "faster";
-	return NULL;
-}
-
-static void add_item(struct cause *cause, const struct comparison *comparison, enum item_kind kind,
-		     const char *name, double tokens)
-{
-	enum series series = series_of_steps(cause->change->series);
-	struct item item[SIDES];
-	struct line line;
+	struct line line = {.kind = fate->kind};
 
 	for (int side = 0; side < SIDES; side++) {
-		item[side] = side_item(comparison->sides[side], kind, series, name);
-		line.calls[side] = item[side].calls;
-		line.time_s[side] = (item[side].low_s + item[side].high_s) / 2 / tokens;
+		line.calls[side] = fate->calls[side];
+		line.time_s[side] = fate->time_s[side] / tokens;
 	}
-	if (isnan(line.calls[SIDE_BASE] + line.calls[SIDE_HEAD]))
-		return;
-	if (!are_timed_alike(&item[SIDE_BASE], &item[SIDE_HEAD]))
-		line.time_s[SIDE_BASE] = line.time_s[SIDE_HEAD] = NAN;
 	line.change_s = line.time_s[SIDE_HEAD] - line.time_s[SIDE_BASE];
-	line.kind =
-		fate_of(&item[SIDE_BASE], &item[SIDE_HEAD], comparison->pairings[series].identical);
-	if (kind == ITEM_KERNEL && !isnan(line.change_s))
-		cause->timed_s += line.time_s[SIDE_HEAD] * item[SIDE_HEAD].coverage;
+	if (view == VIEW_KERNELS && !isnan(line.change_s))
+		cause->timed_s += line.time_s[SIDE_HEAD] * fate->coverage;
 	if (!line.kind || (line.calls[SIDE_BASE] == line.calls[SIDE_HEAD] &&
 			   fabs(line.change_s) < SHARE_LEAST * fabs(cause->change_s)))
 		return;
-	line.name = g_strdup(name);
+	line.name = g_strdup(fate->name);
 	line.change_s = isnan(line.change_s) ? 0 : line.change_s;
-	g_array_append_val(cause->lines[kind == ITEM_KERNEL ? VIEW_KERNELS : VIEW_MODULES], line);
+	g_array_append_val(cause->lines[view], line);
 }
 
 static int size_compare(const void *first, const void *second)
@@ -238,21 +156,12 @@ static void fold_items(const struct cause *cause, GArray *lines, size_t limit)
 static void split_items(struct cause *cause, const struct comparison *comparison,
 			enum item_kind kind, double tokens)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	enum series series = series_of_steps(cause->change->series);
+	g_autoptr(GArray) fates =
+		fates_find(comparison->sides, comparison->pairings, kind, cause->change->series);
 
-	for (int side = 0; side < SIDES; side++) {
-		for (size_t i = 0; i < comparison->sides[side]->len; i++) {
-			const struct digest *digest = comparison->sides[side]->pdata[i];
-			GHashTableIter iterator;
-			void *name;
-
-			g_hash_table_iter_init(&iterator, digest->items[kind][series].by_name);
-			while (g_hash_table_iter_next(&iterator, &name, NULL))
-				if (g_hash_table_add(seen, name))
-					add_item(cause, comparison, kind, name, tokens);
-		}
-	}
+	for (size_t i = 0; i < fates->len; i++)
+		add_item(cause, kind == ITEM_KERNEL ? VIEW_KERNELS : VIEW_MODULES,
+			 &g_array_index(fates, struct fate, i), tokens);
 }
 
 /* Kernels and modules are kept for all steps of a phase, matched or not. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compare/fates.h"
 #include "compare/samples.h"
 #include "error.h"
 
@@ -146,7 +147,7 @@ static void add_changes(struct comparison *comparison, enum series leading)
 }
 
 /* The counts, which seldom vary at all, take one share of the second half between them. */
-static void estimate_changes(struct comparison *comparison)
+static void share_false_alarms(struct comparison *comparison)
 {
 	size_t times = 0, counts = 0;
 
@@ -161,8 +162,40 @@ static void estimate_changes(struct comparison *comparison)
 			MAX(times + !!counts, 1) * (change_is_count(change) ? MAX(counts, 1) : 1);
 
 		change->test.alpha = FALSE_ALARMS / 2 / (i ? shares : 1);
-		change->estimate =
-			estimate_of(change->samples, comparison->pairings->runs, &change->test);
+	}
+}
+
+/* Whether the counts or the kernels of the series show that the sides ran different code. */
+static bool code_differs(const struct comparison *comparison, enum series series)
+{
+	g_autoptr(GArray) kernels =
+		fates_find(comparison->sides, comparison->pairings, ITEM_KERNEL, series);
+
+	for (int measure = MEASURE_TIMES; measure < MEASURE_COUNT; measure++) {
+		const struct change *count =
+			comparison_find(comparison, series_of_steps(series), measure);
+
+		if (count && count->estimate.sign)
+			return true;
+	}
+	return fates_show_change(kernels);
+}
+
+/* From the last, since the counts come after the times and bear on them. */
+static void estimate_changes(struct comparison *comparison)
+{
+	const size_t *runs = comparison->pairings->runs;
+	const struct gate *gate = &comparison->gate;
+
+	share_false_alarms(comparison);
+	for (size_t i = comparison->changes->len; i-- > 0;) {
+		struct change *change = comparison_change(comparison, i);
+
+		if (runs_are_scarce(runs) && !change_is_count(change) &&
+		    !code_differs(comparison, change->series))
+			change->test.machine_variance =
+				fmax(pow(gate->machine_floor, 2) - pow(gate->noise_floor, 2), 0);
+		change->estimate = estimate_of(change->samples, runs, &change->test);
 	}
 }
 
@@ -219,19 +252,22 @@ static enum series leading_series(const struct comparison *comparison)
 static void note_method(struct comparison *comparison)
 {
 	const size_t *runs = comparison->pairings->runs;
+	const struct gate *gate = &comparison->gate;
+	bool raised = comparison->decisive->test.machine_variance;
 
-	if (MIN(runs[SIDE_BASE], runs[SIDE_HEAD]) < RUNS_ENOUGH)
+	if (runs_are_scarce(runs))
 		note(comparison->notes,
 		     "run-to-run noise is %s: the intervals come from blocks of steps and an "
-		     "assumed --noise-floor of %g%%; give %d or more runs a side",
+		     "assumed --noise-floor of %g%%%s; give %d or more runs a side",
 		     runs[SIDE_BASE] + runs[SIDE_HEAD] > 2 ? "barely measured" : "unmeasured",
-		     100 * comparison->gate.noise_floor, RUNS_ENOUGH);
+		     100 * (raised ? gate->machine_floor : gate->noise_floor),
+		     raised ? ", as no count or kernel shows a change in the code" : "",
+		     RUNS_ENOUGH);
 	for (size_t run = 0; run < pairing_runs(comparison->pairings); run++)
 		if (sides_run(comparison->sides, run)->coarse)
 			note(comparison->notes,
 			     "%s has no baseline, so whole phases are compared, with no counts; "
-			     "save "
-			     "it again with this gputap",
+			     "save it again with this gputap",
 			     sides_run(comparison->sides, run)->label);
 }
 

@@ -11,12 +11,17 @@ struct gate {
 	double least_effect; /* a smaller change is never better or worse */
 	double resolution;   /* a slowdown that "same" has to rule out */
 	double noise_floor;  /* the deviation of device time from run to run, if runs are too few */
-	unsigned allowed;    /* bits of enum unlike that do not stop a comparison */
-	char **ignored; /* patterns of metrics that are shown and decide nothing; may be NULL */
+	/* What that is raised to for a time whose change nothing else bears out */
+	double machine_floor;
+	unsigned allowed; /* bits of enum unlike that do not stop a comparison */
+	char **ignored;	  /* patterns of metrics that are shown and decide nothing; may be NULL */
 };
 
 #define GATE_DEFAULTS                                                                              \
-	((struct gate){.least_effect = 0.01, .resolution = 0.05, .noise_floor = 0.007})
+	((struct gate){.least_effect = 0.01,                                                       \
+		       .resolution = 0.05,                                                         \
+		       .noise_floor = 0.007,                                                       \
+		       .machine_floor = 0.02})
 
 struct change {
 	char *name;

@@ -41,7 +41,7 @@ static struct moments sample_moments(const struct sample *samples, size_t count,
 
 struct noise {
 	struct spread seen;
-	double floor; /* a variance */
+	double floor, machine; /* variances that are assumed */
 };
 
 static struct noise welch_noise(const struct moments side[2])
@@ -87,11 +87,11 @@ static bool fit_drift(const struct sample *samples, const struct moments side[2]
 
 /* Blocks and the floor; and if the few runs scatter more than those explain, the excess. */
 static struct noise scarce_noise(const struct sample *samples, const struct moments side[2],
-				 struct spread discord)
+				 const struct test *test)
 {
 	double degrees = side[0].count + side[1].count - 2, scatter = 0;
 	double inverse_runs = 1 / side[0].count + 1 / side[1].count;
-	struct noise noise = {0};
+	struct noise noise = {.machine = test->machine_variance * inverse_runs};
 
 	for (int i = 0; i < 2; i++) {
 		double scale = 1 / (side[i].count * side[i].count);
@@ -103,10 +103,10 @@ static struct noise scarce_noise(const struct sample *samples, const struct mome
 		if (degrees)
 			scatter += side[i].variance * (side[i].count - 1) / degrees * inverse_runs;
 	}
-	if (discord.variance > noise.seen.variance)
-		noise.seen = discord;
+	if (test->discord.variance > noise.seen.variance)
+		noise.seen = test->discord;
 
-	double excess = scatter - noise.seen.variance - noise.floor;
+	double excess = scatter - noise.seen.variance - noise.floor - noise.machine;
 
 	/* The doubt is that of the whole scatter. */
 	if (excess > 0) {
@@ -126,27 +126,22 @@ static double bias_variance(const struct sample *samples, const size_t runs[2])
 	return variance;
 }
 
-/* `cost` is the change for the worse, and `unit` turns it into a share. */
-static enum verdict judge(double cost, double margin, struct noise noise, double unit,
-			  const struct test *test)
+/* `cost` is the change for the worse, and `worst` the most that it may be by the noise that was
+ * seen. `unit` turns them into shares. */
+static enum verdict judge(double cost, double worst, double margin, double floor_variance,
+			  double unit, const struct test *test)
 {
 	double least = test->least_base ? test->least_effect * unit : log1p(test->least_effect);
 	double resolution = test->least_base ? test->resolution * unit : log1p(test->resolution);
+	double floor = spread_margin((struct spread){floor_variance, 0}, test->alpha);
 
 	if (fabs(cost) > margin && fabs(cost) > least)
 		return cost > 0 ? VERDICT_WORSE : VERDICT_BETTER;
-	resolution = MAX(resolution, least);
-	if (!noise.floor)
-		return cost + margin <= resolution ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
-
-	double seen = margin * sqrt(noise.seen.variance / (noise.seen.variance + noise.floor));
-	double floor = spread_margin((struct spread){noise.floor, 0}, test->alpha);
-
 	if (floor > FLOOR_BLIND * (test->least_base ? unit : 1))
 		return VERDICT_INCONCLUSIVE;
-	return cost + seen <= CLAMP(floor, resolution, FLOOR_REACH * resolution)
-		       ? VERDICT_SAME
-		       : VERDICT_INCONCLUSIVE;
+	resolution = MAX(resolution, least);
+	return worst <= CLAMP(floor, resolution, FLOOR_REACH * resolution) ? VERDICT_SAME
+									   : VERDICT_INCONCLUSIVE;
 }
 
 static double share_of(double difference, double base)
@@ -164,9 +159,9 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 	enum method method = METHOD_TURNS;
 	struct noise noise = {0};
 
-	if (MIN(runs[0], runs[1]) < RUNS_ENOUGH) {
+	if (runs_are_scarce(runs)) {
 		method = METHOD_FLOOR;
-		noise = scarce_noise(samples, side, test->discord);
+		noise = scarce_noise(samples, side, test);
 	} else if (!fit_drift(samples, side, logarithms, &shift, &noise)) {
 		method = METHOD_WELCH;
 		noise = welch_noise(side);
@@ -175,11 +170,14 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 
 	struct spread spread = noise.seen;
 
-	spread_add(&spread, noise.floor, INFINITY);
+	spread_add(&spread, noise.floor + noise.machine, INFINITY);
 
 	double margin = spread_margin(spread, test->alpha);
 	double cost = test->more_is_better ? -shift : shift;
 	double base = logarithms ? exp(side[0].mean) : side[0].mean;
+	double unit = MAX(fabs(base), test->least_base);
+	double worst =
+		cost + student_quantile(MISSES, spread_degrees(spread)) * sqrt(noise.seen.variance);
 
 	return (struct estimate){
 		.base = base,
@@ -191,8 +189,9 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 		.difference_high = logarithms ? base * expm1(shift + margin) : shift + margin,
 		.p_value = spread_tail(spread, cost),
 		.degrees = spread_degrees(spread),
+		.ruled_out = logarithms ? expm1(worst) : worst / unit,
 		.sign = (shift > margin) - (shift < -margin),
-		.verdict = judge(cost, margin, noise, MAX(fabs(base), test->least_base), test),
+		.verdict = judge(cost, worst, margin, noise.floor, unit, test),
 		.method = method,
 	};
 }

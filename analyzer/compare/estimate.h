@@ -7,6 +7,13 @@
 
 /* With fewer runs on a side, their scatter says too little and a noise floor is assumed. */
 #define RUNS_ENOUGH 3
+/* The chance that a slowdown of just the resolution passes for "same". */
+#define MISSES 0.05
+
+static inline bool runs_are_scarce(const size_t runs[2])
+{
+	return runs[0] < RUNS_ENOUGH || runs[1] < RUNS_ENOUGH;
+}
 
 enum verdict {
 	VERDICT_SAME,
@@ -39,6 +46,8 @@ struct test {
 	 * share of the base or of this, whichever is larger. */
 	double least_base;
 	struct spread discord; /* stands for the runs' noise where it is larger */
+	/* Of each run, assumed on top of its floor. It stands against "worse" and "better" only. */
+	double machine_variance;
 };
 
 struct estimate {
@@ -46,7 +55,8 @@ struct estimate {
 	double change, low, high; /* head over base, less one; infinite from a base of 0 */
 	double difference_low, difference_high;
 	double p_value, degrees; /* of the one-sided test for "worse" */
-	int sign;		 /* of the change if it is significant, else 0 */
+	double ruled_out; /* the least change for the worse that the runs rule out, as a share */
+	int sign;	  /* of the change if it is significant, else 0 */
 	enum verdict verdict;
 	enum method method;
 };

@@ -8,6 +8,7 @@ analyzer_sources += files(
   'comparison.c',
   'digest.c',
   'estimate.c',
+  'fates.c',
   'likeness.c',
   'match.c',
   'preemptions.c',

@@ -84,7 +84,7 @@ static struct sample time_sample(const struct comparison *comparison, const stru
 	if (change->unit == UNIT_TOKENS_PER_S)
 		sample.value = pooled.tokens / pooled.value;
 	spread_join(&sample.noise, pooled.noise, 1 / (pooled.value * pooled.value));
-	if (MIN(pairing->runs[SIDE_BASE], pairing->runs[SIDE_HEAD]) < RUNS_ENOUGH)
+	if (runs_are_scarce(pairing->runs))
 		sample.floor = time_floor(comparison, pairing, change->measure, run, lone);
 	return sample;
 }

@@ -7,6 +7,11 @@
 #define MOST_SHARING 0.01
 /* and so much may lack the counter's word or be mixed with other work. */
 #define MOST_DOUBT 0.02
+/* A phase's power shows only over so many moves of the counter, and so long. */
+#define BRIEF_PERIODS 3
+#define BRIEF_NS 3e8
+/* With more of it in such phases, or cut, a figure has no value. */
+#define MOST_GUESSED 0.1
 
 bool selection_init(struct selection *selection, const struct supply *supply, GHashTable *engines,
 		    int64_t start_ns, int64_t end_ns)
@@ -75,8 +80,12 @@ static void add_part(struct charge *charge, const struct supply *supply, size_t 
 		high = fmin(high, interval->joules - least * (whole_ns - own_ns));
 		charge->shared_ns += fmin(own_ns, other_ns);
 	}
-	charge->joules += joules;
-	charge->low += fmin(low * usage->least_owned, joules);
+
+	double cut_joules = interval->flaws & FLAWS_UNCOUNTED ? joules * supply->cut : 0;
+
+	charge->joules += joules - cut_joules;
+	charge->cut_joules += cut_joules;
+	charge->low += fmin(low * usage->least_owned, joules - cut_joules);
 	charge->high += fmax(high, joules);
 	add_time(charge, interval, own_ns);
 }
@@ -99,6 +108,7 @@ static double slack_joules(const struct supply *supply, size_t index, double sha
 static void charge_add(struct charge *sum, const struct charge *charge, const struct supply *supply)
 {
 	sum->joules += charge->joules;
+	sum->cut_joules += charge->cut_joules;
 	sum->low += charge->low;
 	sum->high += charge->high;
 	sum->idle_joules += charge->idle_joules;
@@ -106,15 +116,26 @@ static void charge_add(struct charge *sum, const struct charge *charge, const st
 	sum->ns += charge->ns;
 	sum->least_ns += fmax(LEAST_PERIODS * supply->period_ns, LEAST_NS);
 	sum->shared_ns += charge->shared_ns;
+	sum->brief_ns += charge->brief_ns;
 	for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
 		sum->flawed_ns[flaw] += charge->flawed_ns[flaw];
-	sum->is_cut |= charge->is_cut;
+}
+
+static unsigned brief_phases(const struct supply *supply)
+{
+	unsigned phases = 0;
+
+	for (int phase = 0; phase < PHASE_COUNT; phase++)
+		if (supply->seen_ns[phase] < fmax(BRIEF_PERIODS * supply->period_ns, BRIEF_NS))
+			phases |= PHASE_BIT(phase);
+	return phases;
 }
 
 void charge_add_phases(struct charge *charge, const struct selection *selection, unsigned phases)
 {
 	const struct supply *supply = selection->supply;
-	struct charge own = {.is_cut = supply->is_cut};
+	unsigned brief = phases & brief_phases(supply);
+	struct charge own = {0};
 	double last_share = 0, slack = 0;
 
 	if (supply->missing) {
@@ -132,6 +153,7 @@ void charge_add_phases(struct charge *charge, const struct selection *selection,
 				usage->weight;
 			add_part(&own, supply, index, fmin(share, 1), fmin(ns, whole_ns),
 				 CLAMP(usage->busy_ns - ns + usage->idle_ns, 0, whole_ns));
+			own.brief_ns += selection_ns(selection, i, brief);
 			own.idle_joules += supply->idle_watts.value * 1e-9 * ns /
 					   fmax(usage->busy_ns / whole_ns, 1);
 		}
@@ -157,7 +179,7 @@ void charge_add_whole(struct charge *charge, const struct supply *supply)
 	for (size_t i = 0; i < supply->intervals->len; i++) {
 		const struct interval *interval = interval_at(supply->intervals, i);
 
-		if (interval->flaws & FLAW(FLAW_UNSEEN))
+		if (interval->flaws & FLAWS_UNCOUNTED)
 			add_part(&own, supply, i, 0,
 				 fmin(supply->usages[i].busy_ns, interval_ns(interval)),
 				 interval_ns(interval));
@@ -169,9 +191,10 @@ void charge_add_whole(struct charge *charge, const struct supply *supply)
 
 static const char *const flaw_reasons[FLAW_COUNT] = {
 	[FLAW_NO_COUNTER] = "from power readings: the GPU has no energy counter",
-	[FLAW_FROZEN] = "from power readings: the energy counter was frozen",
+	[FLAW_FROZEN] = "the energy counter was frozen",
+	[FLAW_STALLED] = "from power readings: the energy counter was frozen for a while",
 	[FLAW_NONSENSE] = "from power readings: the energy counter is far from them",
-	[FLAW_UNMOVED] = "from power readings: the run was too short for the counter to move",
+	[FLAW_UNMOVED] = "the run was too short for the energy counter to move",
 	[FLAW_BREAK] = "the energy counter was reset",
 	[FLAW_UNSEEN] = "the counter did not see all of it",
 	[FLAW_PACKAGE] = "a share of the CPU packages, by CPU time",
@@ -214,7 +237,7 @@ static const char *charge_doubt(const struct charge *charge)
 	if (dead_ns > most_ns)
 		return flaw_reasons[flaw];
 	if (charge->ns < charge->least_ns)
-		return charge->is_cut && unseen_ns > most_ns
+		return charge->cut_joules > MOST_DOUBT * charge->joules
 			       ? "too short for the energy counter, and cut to what that moved"
 			       : "too short for the energy counter";
 	if (dead_ns + unseen_ns + charge->shared_ns <= most_ns)
@@ -224,7 +247,12 @@ static const char *charge_doubt(const struct charge *charge)
 	return flaw_reasons[dead_ns > unseen_ns ? flaw : FLAW_UNSEEN];
 }
 
-struct figure charge_figure(const struct charge *charge)
+bool charge_is_brief(const struct charge *charge)
+{
+	return charge->brief_ns > MOST_GUESSED * charge->ns;
+}
+
+struct figure charge_share(const struct charge *charge)
 {
 	const char *sharing = charge_sharing(charge), *doubt = charge_doubt(charge);
 	struct figure figure = {charge->joules, charge->low, charge->high, BASIS_ESTIMATED,
@@ -240,5 +268,17 @@ struct figure charge_figure(const struct charge *charge)
 	} else if (!figure.reason) {
 		figure.basis = BASIS_MEASURED;
 	}
+	return figure;
+}
+
+struct figure charge_figure(const struct charge *charge)
+{
+	struct figure figure = charge_share(charge);
+	double frozen_ns = charge->flawed_ns[FLAW_FROZEN] + charge->flawed_ns[FLAW_UNMOVED];
+
+	if (figure.basis == BASIS_ESTIMATED &&
+	    (charge_is_brief(charge) || frozen_ns > MOST_DOUBT * charge->ns ||
+	     charge->cut_joules > MOST_GUESSED * (charge->joules + charge->cut_joules)))
+		figure.value = NAN;
 	return figure;
 }

@@ -24,15 +24,15 @@ double selection_ns(const struct selection *selection, size_t index, unsigned ph
 /* Charges on several supplies add up. All zeros is nothing. */
 struct charge {
 	double joules, low, high;
+	double cut_joules;  /* that are not in `joules`, to keep within the counter's */
 	double idle_joules; /* of an idle GPU in that time; NAN if not known */
 	enum basis idle_basis;
 	double ns;
 	double least_ns;  /* that the counters need */
-	double shared_ns; /* in intervals that hold other work too, or the other's if that is less
-			   */
+	double shared_ns; /* in intervals with other work too; that work's, if it is less */
+	double brief_ns;  /* in phases that the readings saw too little of */
 	double flawed_ns[FLAW_COUNT];
 	const char *missing; /* why a supply's part is left out */
-	bool is_cut;
 };
 
 void charge_add_phases(struct charge *charge, const struct selection *selection, unsigned phases);
@@ -43,4 +43,10 @@ void charge_add_whole(struct charge *charge, const struct supply *supply);
 /* Why the work did not have the supply to itself, or NULL if it did. */
 const char *charge_sharing(const struct charge *charge);
 
+/* Whether too little of it was seen for its joules to be more than a guess. */
+bool charge_is_brief(const struct charge *charge);
+
+/* Its part of what was counted, however roughly that tells what the work drew. */
+struct figure charge_share(const struct charge *charge);
+/* The same, with only a range where the value would mislead. */
 struct figure charge_figure(const struct charge *charge);

@@ -195,10 +195,12 @@ static void append_powered(struct tracer *tracer, size_t from, size_t to, unsign
 	for (size_t i = from + 1; i <= to; i++)
 		powered += powered_joules(tracer, i);
 
-	double scale = powered > 0 && counted > powered / 2 ? counted / powered : 1;
+	bool makes_up = powered > 0 && counted > powered / 2;
 
 	for (size_t i = from + 1; i <= to; i++)
-		append(tracer, i - 1, i, scale * powered_joules(tracer, i), flaw);
+		append(tracer, i - 1, i,
+		       (makes_up ? counted / powered : 1) * powered_joules(tracer, i),
+		       makes_up ? FLAW(FLAW_STALLED) : flaw);
 }
 
 /* Samples after `from` up to `to`, in all but the last of which the counter stood still. */

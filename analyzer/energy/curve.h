@@ -8,6 +8,7 @@ enum flaw {
 	/* Its energy is not the counter's */
 	FLAW_NO_COUNTER,
 	FLAW_FROZEN,
+	FLAW_STALLED, /* it stood, and then made up for that */
 	FLAW_NONSENSE,
 	FLAW_UNMOVED,
 	FLAW_BREAK,
@@ -25,6 +26,8 @@ enum flaw {
 
 #define FLAW(flaw) (1u << (flaw))
 #define FLAWS_OF_COUNTER (FLAW(FLAW_PACKAGE) - 1)
+/* The GPU has a counter, and these joules are not in what it moved. */
+#define FLAWS_UNCOUNTED (FLAW(FLAW_FROZEN) | FLAW(FLAW_UNMOVED) | FLAW(FLAW_UNSEEN))
 #define FLAWS_OF_SHARING (~FLAWS_OF_COUNTER)
 
 struct interval {

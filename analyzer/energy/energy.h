@@ -9,6 +9,13 @@
 struct figure energy_of_stretch(const struct run *run, const struct engine *engine,
 				int64_t start_ns, int64_t end_ns);
 
+/* What each phase of the engines has of the joules that were counted; NAN with no sensor. Unlike
+ * PHASE.energy it has a value however short the phase, so use it for sums and differences only. */
+void energy_shares(const struct run *run, const GPtrArray *engines, double joules[PHASE_COUNT]);
+
+/* Of a figure of a run that goes on, the joules that later readings will not take back. */
+double energy_settled_joules(struct figure figure);
+
 /* Means from the point before to this one; NAN is "not known". The first has only its time. */
 struct power_point {
 	int64_t time_ns;

@@ -3,6 +3,10 @@
 #include "energy/energy.h"
 
 #define ALL_TIME_NS (INT64_MAX / 4)
+/* Later readings move a phase by about two moves of a large GPU's counter, and by more as the root
+ * of its joules. Holding back no more than that leaves long-run rates alone. */
+#define HELD_JOULES 200
+#define HELD_GROWTH 0.25
 
 /* What some engines did, on their GPUs and on the CPU. */
 struct work {
@@ -31,15 +35,16 @@ static struct figure energy_figure(const GArray *selections, unsigned phases)
 	return charge_figure(&charge);
 }
 
-/* The reason always says what is covered. With no figure for the GPU there is none. */
+/* The reason always says what is covered. With no sensor for the GPU there is no figure. */
 static struct figure both_figure(struct figure gpu, struct figure cpu)
 {
-	bool has_cpu = !isnan(cpu.value);
+	bool has_cpu = !isnan(cpu.high);
+	bool cpu_is_why = has_cpu && isnan(cpu.value) && !isnan(gpu.value);
 	g_autofree char *reason =
 		g_strjoin("; ", has_cpu ? "GPU, and a share of the CPU by CPU time" : "GPU only",
-			  gpu.reason, NULL);
+			  cpu_is_why ? "too short for the CPU's readings" : gpu.reason, NULL);
 
-	if (isnan(gpu.value))
+	if (isnan(gpu.high))
 		return gpu;
 	if (has_cpu)
 		gpu = (struct figure){gpu.value + cpu.value, gpu.low + cpu.low, gpu.high + cpu.high,
@@ -70,11 +75,11 @@ struct figure energy_of_stretch(const struct run *run, const struct engine *engi
 /* A missing sensor is the first thing to tell, and a missing count the second. */
 static struct figure figure_per(struct figure figure, struct figure count)
 {
-	if (count.basis == BASIS_DECLARED && !isnan(figure.value))
+	if (count.basis == BASIS_DECLARED && !isnan(figure.high))
 		figure.basis = MAX(figure.basis, BASIS_DECLARED);
 	if (count.value > 0)
 		return figure_scaled(figure, 1 / count.value);
-	return figure_unknown(isnan(figure.value) ? figure.reason : count.reason, figure.basis);
+	return figure_unknown(isnan(figure.high) ? figure.reason : count.reason, figure.basis);
 }
 
 static struct figure count_of(const GArray *metrics, const char *prefix, const char *name,
@@ -91,11 +96,9 @@ static struct figure above_idle_figure(const struct charge *charge)
 {
 	struct figure figure = charge_figure(charge);
 
-	if (isnan(figure.value) || isnan(charge->idle_joules))
-		return figure_unknown(isnan(figure.value) ? figure.reason
-							  : "idle power is not known",
-				      figure.basis);
-	figure.value = fmax(figure.value - charge->idle_joules, 0);
+	if (charge->missing || isnan(charge->idle_joules))
+		return figure_unknown(charge->missing ?: "idle power is not known", figure.basis);
+	figure.value -= MIN(charge->idle_joules, figure.value);
 	figure.low = fmax(figure.low - charge->idle_joules, 0);
 	figure.high = fmax(figure.high - charge->idle_joules, 0);
 	if (charge->idle_basis > figure.basis) {
@@ -105,22 +108,26 @@ static struct figure above_idle_figure(const struct charge *charge)
 	return figure;
 }
 
-/* Each GPU's mean while it was in the phase, added up. */
-static struct figure power_figure(const GArray *gpus, unsigned phases, struct figure energy)
+/* Each GPU's mean while it was in the phase, added up. It needs no counter, and so is not cut. */
+static struct figure power_figure(const GArray *gpus, unsigned phases, const struct charge *all)
 {
-	struct figure sum = {0, 0, 0, energy.basis, energy.reason};
+	struct figure sum = charge_share(all);
 
+	if (all->missing)
+		return figure_unknown(all->missing, sum.basis);
+	sum.value = charge_is_brief(all) ? NAN : 0;
+	sum.low = sum.high = 0;
 	for (size_t i = 0; i < gpus->len; i++) {
 		struct charge charge = {0};
 
 		charge_add_phases(&charge, selection_at(gpus, i), phases);
 		if (charge.ns > 0) {
-			sum.value += charge.joules * 1e9 / charge.ns;
+			sum.value += (charge.joules + charge.cut_joules) * 1e9 / charge.ns;
 			sum.low += charge.low * 1e9 / charge.ns;
 			sum.high += charge.high * 1e9 / charge.ns;
 		}
 	}
-	return isnan(energy.value) ? figure_unknown(energy.reason, energy.basis) : sum;
+	return sum;
 }
 
 /* The tokens that came out of the phase's steps; under speculation, those that were accepted. */
@@ -146,7 +153,7 @@ static void add_phase(GArray *metrics, const struct work *work, enum phase phase
 
 	struct figure steps = count_of(metrics, prefix, "steps", NO_STEP);
 	struct figure tokens = tokens_of(metrics, phase, steps);
-	struct figure power = power_figure(work->gpus, PHASE_BIT(phase), gpu);
+	struct figure power = power_figure(work->gpus, PHASE_BIT(phase), &charge);
 
 	metrics_add(metrics, prefix, "energy_per_token", UNIT_JOULES, figure_per(both, tokens));
 	metrics_add(metrics, prefix, "energy_per_step", UNIT_JOULES, figure_per(both, steps));
@@ -200,10 +207,11 @@ static void add_whole(GArray *metrics, const GPtrArray *supplies, bool cpu)
 	}
 	charge.missing = count ? charge.missing : NO_READINGS;
 
-	struct figure idle = figure_of(charge.missing ? NAN : idle_joules, BASIS_ESTIMATED);
+	struct figure total = charge_figure(&charge);
+	struct figure idle = figure_of(isnan(total.value) ? NAN : idle_joules, BASIS_ESTIMATED);
 
-	idle.reason = charge.missing ?: "what the phases leave of the total";
-	metrics_add(metrics, cpu ? "cpu" : "gpu", "energy", UNIT_JOULES, charge_figure(&charge));
+	idle.reason = isnan(total.value) ? total.reason : "what the phases leave of the total";
+	metrics_add(metrics, cpu ? "cpu" : "gpu", "energy", UNIT_JOULES, total);
 	if (!cpu)
 		metrics_add(metrics, "gpu", "idle_energy", UNIT_JOULES, idle);
 }
@@ -234,6 +242,26 @@ static struct work work_of_engines(const struct run *run, const GPtrArray *engin
 		}
 	}
 	return work_select(run, engines, clock, start_ns, end_ns);
+}
+
+double energy_settled_joules(struct figure figure)
+{
+	double held = sqrt(HELD_JOULES * (HELD_JOULES + HELD_GROWTH * figure.value));
+
+	return isnan(figure.value) ? NAN : fmax(figure.low, figure.value - held);
+}
+
+void energy_shares(const struct run *run, const GPtrArray *engines, double joules[PHASE_COUNT])
+{
+	struct work work = work_of_engines(run, engines);
+
+	for (int phase = 0; phase < PHASE_COUNT; phase++) {
+		struct charge gpu = selections_charge(work.gpus, PHASE_BIT(phase));
+		struct charge cpu = selections_charge(work.cpus, PHASE_BIT(phase));
+
+		joules[phase] = both_figure(charge_share(&gpu), charge_share(&cpu)).value;
+	}
+	work_clear(&work);
 }
 
 void energy_add_metrics(GArray *metrics, const struct run *run, const GPtrArray *engines)

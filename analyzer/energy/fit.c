@@ -66,9 +66,11 @@ static void refit(struct supply *supply, double busy_watts, double idle_watts)
 		idle_joules += scale * usage->idle_ns * supply->unused_watts;
 		idle_ns += usage->idle_ns;
 	}
-	for (int phase = 0; phase < PHASE_COUNT; phase++)
+	for (int phase = 0; phase < PHASE_COUNT; phase++) {
 		supply->phase_watts[phase] =
 			usual_watts(supply, joules[phase], ns[phase], busy_watts);
+		supply->seen_ns[phase] = ns[phase];
+	}
 	supply->unused_watts = usual_watts(supply, idle_joules, idle_ns, idle_watts);
 	weigh(supply);
 }
@@ -91,32 +93,32 @@ static double mean_busy_watts(const struct supply *supply)
 }
 
 /* Work that no reading covers, as after the counter's last move, has its phase's usual power. So
- * that the phases never add up to more than the counter moved, that comes out of the idle energy,
- * and is cut to it. */
+ * that the phases never add up to more than the counter moved, all work that it did not count comes
+ * out of the idle energy, and is cut to that. */
 static void fill_unseen(struct supply *supply)
 {
-	double unseen_joules = 0;
-	bool counted = false;
+	double uncounted_joules = 0;
+	bool has_counter = true;
 
 	for (size_t i = 0; i < supply->intervals->len; i++) {
 		struct interval *interval = interval_at(supply->intervals, i);
 		const struct usage *usage = &supply->usages[i];
+		double idle_joules = 0;
 
-		counted |= !(interval->flaws & FLAWS_OF_COUNTER);
-		if (is_seen(supply, i)) {
-			supply->idle_joules += owned_joules(supply, i) * usage->idle_ns *
-					       supply->unused_watts / usage->weight;
-		} else {
+		has_counter &= !(interval->flaws & (FLAW(FLAW_NO_COUNTER) | FLAW(FLAW_NONSENSE)));
+		if (is_seen(supply, i))
+			idle_joules = owned_joules(supply, i) * usage->idle_ns *
+				      supply->unused_watts / usage->weight;
+		else
 			interval->joules = usage->weight * 1e-9 / crowding(supply, i);
-			unseen_joules += owned_joules(supply, i);
-		}
+		if (interval->flaws & FLAWS_UNCOUNTED)
+			uncounted_joules += owned_joules(supply, i) - idle_joules;
+		else
+			supply->idle_joules += idle_joules;
 	}
-	supply->is_cut = counted && unseen_joules > supply->idle_joules;
-	for (size_t i = 0; i < supply->intervals->len && supply->is_cut; i++)
-		if (!is_seen(supply, i))
-			interval_at(supply->intervals, i)->joules *=
-				supply->idle_joules / unseen_joules;
-	supply->idle_joules = fmax(supply->idle_joules - unseen_joules, 0);
+	if (has_counter && uncounted_joules > supply->idle_joules)
+		supply->cut = 1 - supply->idle_joules / uncounted_joules;
+	supply->idle_joules = fmax(supply->idle_joules - uncounted_joules, 0);
 }
 
 void supply_fit(struct supply *supply)

@@ -255,7 +255,7 @@ double supply_joules(const struct supply *supply)
 	double joules = 0;
 
 	for (size_t i = 0; i < supply->intervals->len; i++)
-		if (!(interval_at(supply->intervals, i)->flaws & FLAW(FLAW_UNSEEN)))
+		if (!(interval_at(supply->intervals, i)->flaws & FLAWS_UNCOUNTED))
 			joules +=
 				interval_at(supply->intervals, i)->joules * supply->usages[i].owned;
 	return joules;

@@ -45,10 +45,11 @@ struct supply {
 	struct usage *usages;
 	double period_ns;
 	double phase_watts[PHASE_COUNT], unused_watts; /* as fitted */
+	double seen_ns[PHASE_COUNT];		       /* the time that each fit rests on */
 	double least_watts, most_watts, limit_watts;
 	struct figure idle_watts;
 	double idle_joules;
-	bool is_cut; /* its unseen energy was cut to keep the total within the counter's */
+	double cut; /* the share of the uncounted energy that goes, to keep within the counter's */
 };
 
 struct supply *supply_new(const struct process *process, const struct device *device);
@@ -57,7 +58,7 @@ void supply_free(void *data);
 /* Once it has all its readers and users. */
 void supply_settle(struct supply *supply);
 
-/* The joules that it has readings of and that are the run's. */
+/* The joules that its counter moved, or that stand in for a counter, and that are the run's. */
 double supply_joules(const struct supply *supply);
 
 /* When its users' work began and ended. */

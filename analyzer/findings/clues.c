@@ -4,6 +4,10 @@
 #define STORM_RUN 100
 #define STORM_KERNEL_NS 30000
 #define STORM_KERNELS 8
+/* A layer launches one kernel this often at most, and a model has so many layers. */
+#define LAYER_LAUNCHES 12
+#define LAYERS_LEAST 4
+#define LAYERS_MOST 512
 
 #define SITE_LIMIT 4096
 #define GRAPH_USE_LIMIT 4096
@@ -150,6 +154,24 @@ static void add_other(struct survey *survey, const struct op *op)
 	}
 }
 
+/* Most kernels of a layer run once in it, so the commonest count is that of the layers. */
+static size_t layers_of(GHashTable *counts)
+{
+	unsigned kernels[LAYERS_MOST + 1] = {0};
+	size_t layers = 0;
+	GHashTableIter iterator;
+	void *count;
+
+	g_hash_table_iter_init(&iterator, counts);
+	while (g_hash_table_iter_next(&iterator, NULL, &count))
+		if (GPOINTER_TO_SIZE(count) >= LAYERS_LEAST &&
+		    GPOINTER_TO_SIZE(count) <= LAYERS_MOST)
+			kernels[GPOINTER_TO_SIZE(count)]++;
+	for (size_t i = LAYERS_LEAST; i <= LAYERS_MOST; i++)
+		layers = kernels[i] > kernels[layers] ? i : layers;
+	return layers;
+}
+
 /* Kernels whose launches are spread over the step, and over several grids. */
 static void find_frequent_kernels(struct survey *survey, const struct shapes *shapes)
 {
@@ -161,8 +183,16 @@ static void find_frequent_kernels(struct survey *survey, const struct shapes *sh
 			       shape->launches;
 
 		g_hash_table_insert(counts, (void *)shape->kernel, GSIZE_TO_POINTER(count));
-		if (shape->kernel && count >= STORM_LAUNCHES)
-			note_stormy(survey, shape->kernel);
+	}
+
+	size_t least = LAYER_LAUNCHES * layers_of(counts);
+
+	for (size_t i = 0; i < shapes->used->len; i++) {
+		const struct kernel *kernel = shapes_used(shapes, i)->kernel;
+		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kernel));
+
+		if (kernel && count >= STORM_LAUNCHES && count > least)
+			note_stormy(survey, kernel);
 	}
 }
 

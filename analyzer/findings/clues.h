@@ -3,8 +3,7 @@
 
 #include "analysis/engine.h"
 
-/* A storm is this many launches of one kernel in a step. The deepest models launch their commonest
- * kernel about 700 times. */
+/* A storm is this many launches of one kernel in a step, and more than its layers explain. */
 #define STORM_LAUNCHES 1000
 
 enum clue_kind {

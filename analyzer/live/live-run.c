@@ -182,6 +182,7 @@ bool live_run_refresh(struct live_run *live, enum reach reach, enum format forma
 		series_set_add(snapshot.series, live->retired_series, 1);
 		add_workers(live, snapshot.series);
 		series_set_advance(live->series, snapshot.series);
+		series_set_withdraw(live->series, snapshot.series);
 		g_free(live->text);
 		live->text = g_steal_pointer(&snapshot.text);
 		snapshot_clear(&snapshot);

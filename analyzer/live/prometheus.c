@@ -1,13 +1,11 @@
 #include "live/prometheus.h"
 
-/* About two moves of a large GPU's energy counter. Being fixed, it leaves long-run rates alone. */
-#define HELD_JOULES 200
+#include "energy/energy.h"
 
 /* Where series go, and the run that labels them. */
 struct sink {
 	struct series_set *set;
 	const char *run;
-	enum activity activity;
 };
 
 /* `label` may be NULL. */
@@ -33,24 +31,8 @@ static void add_run(struct sink sink, const struct run *run, const GArray *metri
 	sink_add(sink, FAMILY_RUN_INFO, "simulated", run->simulated ? "true" : "false", 1);
 }
 
-/* Later readings divide the energy anew, and a counter cannot give any back. So it keeps to the
- * figure's lower bound until the work pauses; or, if the phase has no steps by which to catch up,
- * until the run ends. */
-static double settled_joules(struct sink sink, const GArray *metrics, enum phase phase)
+static void add_ledger(struct sink sink, const GArray *metrics, const char *phase, double joules)
 {
-	const struct metric *metric = metrics_find(metrics, phase_name(phase), "energy");
-	enum activity holding = phase < PHASE_WARMUP ? ACTIVITY_BUSY : ACTIVITY_IDLE;
-
-	if (!metric || isnan(metric->figure.value))
-		return NAN;
-	if (sink.activity < holding)
-		return metric->figure.value;
-	return fmax(metric->figure.low, metric->figure.value - HELD_JOULES);
-}
-
-static void add_ledger(struct sink sink, const GArray *metrics, enum phase account)
-{
-	const char *phase = phase_name(account);
 	g_autofree char *ledger = g_strconcat(phase, ".ledger", NULL);
 
 	if (!(metrics_value(metrics, phase, "time") > 0))
@@ -62,7 +44,7 @@ static void add_ledger(struct sink sink, const GArray *metrics, enum phase accou
 		series_add(sink.set, FAMILY_LEDGER, labels,
 			   metrics_value(metrics, ledger, part_name(part)));
 	}
-	sink_add(sink, FAMILY_ENERGY, "phase", phase, settled_joules(sink, metrics, account));
+	sink_add(sink, FAMILY_ENERGY, "phase", phase, joules);
 }
 
 /* One step whose tokens are not known must not stop a counter that runs for weeks, so such steps
@@ -110,21 +92,37 @@ static void add_engine(struct sink sink, const struct engine *engine)
 		add_phase(sink, engine, phase);
 }
 
-static void add_section(struct sink sink, const struct section *section)
+static void find_joules(const struct run *run, const struct section *section,
+			enum finality finality, double joules[PHASE_COUNT])
 {
-	for (size_t i = 0; i < section->engines->len; i++)
-		add_engine(sink, section->engines->pdata[i]);
-	for (int phase = 0; phase < PHASE_COUNT; phase++)
-		add_ledger(sink, section->metrics, phase);
+	if (finality == TOTALS_PART) {
+		energy_shares(run, section->engines, joules);
+		return;
+	}
+	for (int phase = 0; phase < PHASE_COUNT; phase++) {
+		struct figure figure =
+			metrics_find(section->metrics, phase_name(phase), "energy")->figure;
+
+		joules[phase] =
+			finality == TOTALS_OPEN ? energy_settled_joules(figure) : figure.value;
+	}
 }
 
-struct series_set *report_series(const struct report *report, enum activity activity)
+struct series_set *report_series(const struct report *report, enum finality finality)
 {
 	const GArray *latest = report_section(report, report->sections->len - 1)->metrics;
-	struct sink sink = {series_set_new(), report->run->id, activity};
+	struct sink sink = {series_set_new(), report->run->id};
 
-	for (size_t i = 0; i < report->sections->len; i++)
-		add_section(sink, report_section(report, i));
+	for (size_t i = 0; i < report->sections->len; i++) {
+		const struct section *section = report_section(report, i);
+		double joules[PHASE_COUNT];
+
+		for (size_t j = 0; j < section->engines->len; j++)
+			add_engine(sink, section->engines->pdata[j]);
+		find_joules(report->run, section, finality, joules);
+		for (int phase = 0; phase < PHASE_COUNT; phase++)
+			add_ledger(sink, section->metrics, phase_name(phase), joules[phase]);
+	}
 	add_run(sink, report->run, latest);
 	sink_add(sink, FAMILY_GPU_ENERGY, NULL, NULL, metrics_value(latest, "gpu", "energy"));
 	sink_add(sink, FAMILY_CPU_ENERGY, NULL, NULL, metrics_value(latest, "cpu", "energy"));
@@ -136,7 +134,7 @@ struct series_set *report_series(const struct report *report, enum activity acti
 void report_render_prometheus(const struct report *report, FILE *out)
 {
 	const GArray *metrics = report_section(report, report->main)->metrics;
-	struct series_set *set = report_series(report, ACTIVITY_ENDED);
+	struct series_set *set = report_series(report, TOTALS_FINAL);
 
 	for (size_t i = 0; i < metrics->len; i++) {
 		const struct metric *metric = &g_array_index(metrics, struct metric, i);

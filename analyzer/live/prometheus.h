@@ -4,11 +4,14 @@
 #include "analysis/report.h"
 #include "live/series.h"
 
-/* What a run's workers are doing, which says how far its figures may yet change. */
-enum activity { ACTIVITY_ENDED, ACTIVITY_IDLE, ACTIVITY_BUSY };
+enum finality {
+	TOTALS_FINAL,
+	TOTALS_OPEN, /* the run goes on, and a counter cannot give back what later readings move */
+	TOTALS_PART, /* a term of a sum, in which even the briefest phase has its joules */
+};
 
 /* The counters and histograms of all its engines together, and the gauges. */
-struct series_set *report_series(const struct report *report, enum activity activity);
+struct series_set *report_series(const struct report *report, enum finality finality);
 
 /* Those, and every figure of the main engines. */
 void report_render_prometheus(const struct report *report, FILE *out);

@@ -41,6 +41,7 @@ struct series {
 	uint32_t family, slot;
 	char *labels;
 	double value;
+	bool is_withdrawn; /* it is not written, and keeps its value in case it comes back */
 };
 
 struct series_set {
@@ -128,7 +129,8 @@ static struct series *series_ensure(struct series_set *set, const struct series 
 
 	if (!series) {
 		series = g_new(struct series, 1);
-		*series = (struct series){like->family, like->slot, g_strdup(like->labels), 0};
+		*series =
+			(struct series){like->family, like->slot, .labels = g_strdup(like->labels)};
 		g_tree_insert(set->tree, series, series);
 	}
 	return series;
@@ -137,7 +139,8 @@ static struct series *series_ensure(struct series_set *set, const struct series 
 static void slot_add(struct series_set *set, enum family family, const char *labels, uint32_t slot,
 		     double value)
 {
-	series_ensure(set, &(struct series){family, slot, (char *)labels, 0})->value += value;
+	series_ensure(set, &(struct series){family, slot, .labels = (char *)labels})->value +=
+		value;
 }
 
 void series_add(struct series_set *set, enum family family, const char *labels, double value)
@@ -163,9 +166,9 @@ static double slot_value(const struct series_set *set, enum family family, const
 			 uint32_t slot)
 {
 	const struct series *series =
-		g_tree_lookup(set->tree, &(struct series){family, slot, (char *)labels, 0});
+		g_tree_lookup(set->tree, &(struct series){family, slot, .labels = (char *)labels});
 
-	return series ? series->value : NAN;
+	return series && !series->is_withdrawn ? series->value : NAN;
 }
 
 double series_value(const struct series_set *set, enum family family, const char *labels)
@@ -195,7 +198,17 @@ void series_set_advance(struct series_set *set, const struct series_set *other)
 		struct series *own = series_ensure(set, series);
 
 		own->value = is_gauge(own->family) ? series->value : MAX(own->value, series->value);
+		own->is_withdrawn = series->is_withdrawn;
 	}
+}
+
+void series_set_withdraw(struct series_set *set, const struct series_set *other)
+{
+	const struct series *series = NULL;
+
+	while ((series = series_next(set, series)))
+		if (!g_tree_lookup(other->tree, series))
+			series_ensure(set, series)->is_withdrawn = true;
 }
 
 static void write_heading(enum family family, FILE *out)
@@ -231,6 +244,8 @@ void series_set_write(const struct series_set *set, FILE *out)
 	const struct series *series = NULL;
 
 	while ((series = series_next(set, series))) {
+		if (series->is_withdrawn)
+			continue;
 		if (series->family != family)
 			write_heading(family = series->family, out);
 		write_series(series, out);
@@ -252,7 +267,7 @@ GVariant *series_set_pack(const struct series_set *set)
 struct series_set *series_set_unpack(GVariant *packed)
 {
 	struct series_set *set = series_set_new();
-	struct series series;
+	struct series series = {0};
 	GVariantIter iterator;
 
 	g_variant_iter_init(&iterator, packed);

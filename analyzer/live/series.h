@@ -53,6 +53,8 @@ double series_count(const struct series_set *set, enum family family, const char
 void series_set_add(struct series_set *set, const struct series_set *other, double factor);
 /* Takes the other set's values, except that no counter or bucket falls. */
 void series_set_advance(struct series_set *set, const struct series_set *other);
+/* Stops writing the series that the other set lacks, until an advance brings them back. */
+void series_set_withdraw(struct series_set *set, const struct series_set *other);
 
 void series_set_write(const struct series_set *set, FILE *out);
 

@@ -8,12 +8,16 @@
 
 #include "error.h"
 
-#define CONNECTION_LIMIT 64
+/* A further client takes the place of the oldest, so that stalled ones cannot keep a scrape out.
+ * The library's limit leaves room for those that are on their way out. */
+#define CLIENT_LIMIT 64
+#define CONNECTION_LIMIT (2 * CLIENT_LIMIT)
 #define CONNECTION_TIMEOUT_S 30
 #define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 struct server {
 	struct MHD_Daemon *daemon;
+	GQueue clients; /* struct MHD_Connection, the oldest first */
 	char *url;
 	server_source *source;
 	void *data;
@@ -54,6 +58,22 @@ static enum MHD_Result handle(void *data, struct MHD_Connection *connection, con
 		return respond(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 			       "no GPU work has been read yet\n");
 	return respond(connection, MHD_HTTP_OK, text);
+}
+
+static void note_client(void *data, struct MHD_Connection *connection, G_GNUC_UNUSED void **state,
+			enum MHD_ConnectionNotificationCode change)
+{
+	GQueue *clients = data;
+
+	if (change == MHD_CONNECTION_NOTIFY_STARTED)
+		g_queue_push_tail(clients, connection);
+	else
+		g_queue_remove(clients, connection);
+	if (clients->length > CLIENT_LIMIT)
+		shutdown(MHD_get_connection_info(g_queue_pop_head(clients),
+						 MHD_CONNECTION_INFO_CONNECTION_FD)
+				 ->connect_fd,
+			 SHUT_RDWR);
 }
 
 static bool resolve(const char *address, struct addrinfo **found, GError **error)
@@ -124,10 +144,12 @@ struct server *server_new(const char *address, server_source *source, void *data
 	server->source = source;
 	server->data = data;
 	if (fd >= 0)
-		server->daemon = MHD_start_daemon(
-			MHD_USE_AUTO, 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, fd,
-			MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT,
-			MHD_OPTION_CONNECTION_TIMEOUT, CONNECTION_TIMEOUT_S, MHD_OPTION_END);
+		server->daemon =
+			MHD_start_daemon(MHD_USE_AUTO, 0, NULL, NULL, handle, server,
+					 MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+					 CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
+					 CONNECTION_TIMEOUT_S, MHD_OPTION_NOTIFY_CONNECTION,
+					 note_client, &server->clients, MHD_OPTION_END);
 	if (server->daemon) {
 		server->url = socket_url(fd);
 	} else {

@@ -43,15 +43,13 @@ static GVariant *finish_workers(const struct question *question)
 	return g_variant_builder_end(&efforts);
 }
 
-/* Of finished workers. Only the reach of whole passes is followed by another. */
-static enum activity activity_of(const struct question *question)
+/* Only the reach of whole passes is followed by another. */
+static enum finality finality_of(const struct question *question)
 {
-	if (question->reach != REACH_WHOLE_PASSES || !question->workers->len)
-		return ACTIVITY_ENDED;
-	for (size_t i = 0; i < question->workers->len; i++)
-		if (!worker_is_idle(question->workers->pdata[i], question->now_us))
-			return ACTIVITY_BUSY;
-	return ACTIVITY_IDLE;
+	if (question->reach == REACH_FED)
+		return TOTALS_PART;
+	return question->reach == REACH_WHOLE_PASSES && question->workers->len ? TOTALS_OPEN
+									       : TOTALS_FINAL;
 }
 
 /* In the child, which frees nothing. */
@@ -67,7 +65,7 @@ static bool answer(const struct question *question, FILE *out)
 	if (run_has_work(question->run)) {
 		run_group_engines(question->run);
 		report_init(&report, question->run);
-		series = report_series(&report, activity_of(question));
+		series = report_series(&report, finality_of(question));
 		report_render(&report, question->format, page);
 	}
 	fclose(page);

@@ -129,11 +129,23 @@ static void watch_refresh(struct watch *watch, struct live_run *live, enum reach
 		     cause->message);
 }
 
+/* A directory that could be listed once may be out of reach for a while, as on a network. */
+static bool watch_scan(struct watch *watch, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(GPtrArray) processes = directory_scan(watch->directory, watch->notes, &cause);
+
+	if (cause && !watch->has_scanned)
+		return fail(error, "%s", cause->message);
+	if (cause && !watch->is_blind)
+		note(watch->notes, "%s; trying again at each update", cause->message);
+	watch->is_blind = cause;
+	return cause || watch_take_new(watch, processes, error);
+}
+
 bool watch_update(struct watch *watch, enum reach reach, GError **error)
 {
-	g_autoptr(GPtrArray) processes = directory_scan(watch->directory, watch->notes, error);
-
-	if (!processes || !watch_take_new(watch, processes, error))
+	if (!watch_scan(watch, error))
 		return false;
 	for (size_t i = 0; i < watch->runs->len; i++) {
 		struct live_run *live = watch->runs->pdata[i];

@@ -15,6 +15,7 @@ struct watch {
 	GPtrArray *runs;  /* struct live_run, oldest first */
 	GPtrArray *notes; /* on what has happened; the caller takes them out */
 	bool has_scanned;
+	bool is_blind; /* the latest scan failed */
 };
 
 /* The first four members must be set. */
@@ -22,8 +23,8 @@ void watch_init(struct watch *watch, const char *path);
 void watch_clear(struct watch *watch);
 
 /* Takes in all that has been written, and refreshes each run. Of the runs that had ended before the
- * first call, it reads only the newest. Fails if the directory or an option's file cannot be read.
- */
+ * first call, it reads only the newest. Fails if an option's file cannot be read, or at first the
+ * directory. */
 bool watch_update(struct watch *watch, enum reach reach, GError **error);
 
 /* The series of all runs, in Prometheus's text format; NULL if no run has done GPU work. */

@@ -21,7 +21,7 @@ static const GOptionEntry gate_entries[] = {
 	{"resolution", 0, 0, G_OPTION_ARG_FILENAME, &resolution_option,
 	 "The slowdown that \"same\" rules out (default: 5%)", "SHARE"},
 	{"noise-floor", 0, 0, G_OPTION_ARG_FILENAME, &floor_option,
-	 "Run-to-run noise, with under 3 runs (default: 0.7%)", "SHARE"},
+	 "Run-to-run noise, with under 3 runs (default: 0.7% to 2%)", "SHARE"},
 	{"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &ignore_options,
 	 "Metrics that decide nothing, as in 'prefill.*'", "PATTERN"},
 	{"allow", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &allow_options,
@@ -77,6 +77,8 @@ static bool parse_gate(struct judging *judging, GError **error)
 		if (!budgets_add_rule(judging->budgets, *each, "--fail-if", error))
 			return false;
 	gate->ignored = ignore_options;
+	if (floor_option)
+		gate->machine_floor = 0;
 	judging->budgets_only = budgets_only_option;
 	if (judging->budgets_only && !judging->budgets->len)
 		return fail(error, "--budgets-only needs a rule: give --budget or --fail-if");

@@ -191,8 +191,6 @@ static bool session_listen(struct session *session, const char *address, GError 
 
 static bool session_watch(struct session *session, const char *path, bool once, GError **error)
 {
-	/* If that is ignored, as a supervisor may leave it, no child can be waited for. */
-	signal(SIGCHLD, SIG_DFL);
 	session->watch.keep_going = serve_meanwhile;
 	session->watch.data = session;
 	watch_init(&session->watch, path);

@@ -41,11 +41,12 @@ that was saved as JSON. Every run in a directory counts.
 	The least change that is better or worse; 1% by default.
 
 *--resolution* _share_
-	The slowdown that "same" has to rule out; 5% by default.
+	The slowdown that "same" has to rule out with 95% confidence; 5% by default.
 
 *--noise-floor* _share_
 	The deviation from run to run that is assumed with fewer than three runs on
-	a side; 0.7% by default.
+	a side. By default it is 0.7% where counts or kernels show that the code
+	differs, and otherwise 2%.
 
 *--ignore* _pattern_
 	Metrics that are shown and decide nothing, as in 'prefill.\*'.

@@ -109,6 +109,21 @@ def test_the_mask_shows_where_a_repetition_starts_anew(build, tmp_path, env, nam
     assert context["low"] < context["value"] == 150 < context["high"]
 
 
+@pytest.mark.parametrize(("depth", "tokens", "times"), [(0, 63, 3), (0, 128, 5), (300, 63, 2)])
+def test_repetitions_that_the_mask_hides_give_a_range(build, tmp_path, env, depth, tokens, times):
+    model = MODELS["llama-tiny"]
+    llama.bench(model, env, 0, tokens, "-d", depth, repetitions=times)
+    metrics = analyzer.metrics(build, "--model", model.path, tmp_path)
+    length = depth + (tokens + 1) / 2
+    for name, truth in (
+        ("context_tokens", length),
+        ("kv_bytes_per_step", cache_bytes(model, length)),
+    ):
+        figure = metrics[f"decode.{name}"]
+        assert figure["value"] is None and "--context" in figure["reason"]
+        assert figure["low"] <= truth <= figure["high"]
+
+
 def test_each_request_has_a_context_of_its_own(build, tmp_path, env):
     with llama.server(MODELS["llama-tiny"], env, slots=1) as server:
         server.sequential([(700, 6), (20, 6)])

@@ -61,6 +61,8 @@ def test_weights_initialised_on_the_device_are_estimated(weigh, words):
         "moe caching repacked",
         "moe maps graphs",
         "moe hashed",
+        "moe few hashed",
+        "moe few hashed caching graphs",
         "moe shared",
         "moe few shared blas",
         "moe few one-kernel",

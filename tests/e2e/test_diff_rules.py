@@ -135,6 +135,34 @@ def test_worse_needs_significance_and_size(build, save, shift, scatter, verdict,
     assert result["verdict"] == verdict
 
 
+def test_same_rules_out_the_resolution_with_95_percent_confidence(build, save):
+    times = 0.01 * (1 + 0.03 * np.linspace(-1, 1, 5))
+    result = compare(build, map(save, times), map(save, times * 1.01), status=0)
+    test = stats.ttest_ind(np.log(times * 1.01), np.log(times), alternative="less")
+    assert result["metrics"][PRIMARY]["high"] > 0.05
+    assert f"at most {np.expm1(test.confidence_interval(0.95).high):+.1%}" in result["summary"]
+
+
+def test_one_run_a_side_is_worse_by_a_little_only_if_the_code_shows_it(build, save):
+    def run(*times, **more):
+        kernel = {"phase": "decode", "calls": 1, "coverage": 1}
+        kernels = [
+            kernel | {"name": f"k{i}", "time_low": t, "time_high": t} for i, t in enumerate(times)
+        ]
+        return save(cohorts=[cohort(sum(times), **more)], kernels=kernels)
+
+    base = run(0.008, 0.002)
+    assert (
+        "2%, as no count or kernel" in diff(build, base, run(0.0083, 0.0021), status=0)["notes"][0]
+    )
+    diff(build, base, run(0.0083, 0.0021), "--noise-floor", "0.7%", status=1)
+    diff(build, base, run(0.0085, 0.0021), status=3)
+    diff(build, base, run(0.0088, 0.0022), status=1)
+    diff(build, base, run(0.008, 0.0024), status=1)
+    diff(build, base, run(0.008, 0.002, 0.0004), status=1)
+    assert diff(build, base, run(0.0077, 0.0019, launches=120), status=0)["verdict"] == "better"
+
+
 def test_a_change_in_the_mix_of_steps_is_no_change(build, save):
     def mix(short, long):
         return save(cohorts=[cohort(0.01, steps=short), cohort(0.03, context=4000, steps=long)])

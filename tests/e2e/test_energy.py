@@ -61,12 +61,16 @@ class Run:
         return sum(each[-1] - each[0] for each in readings.values()) / 1e6
 
     def assert_within_the_counter(self):
-        phases = sum(self.value(f"{phase}.energy") for phase in PHASES)
-        assert phases + self.value("gpu.idle_energy") == pytest.approx(self.value("gpu.energy"))
-        assert phases <= self.counter_moved() + 0.003
+        phases = [self.metrics[f"{phase}.energy"] for phase in PHASES]
+        least, most = (
+            sum(each[bound] if each["value"] is None else each["value"] for each in phases)
+            for bound in ("low", "high")
+        )
+        worked = self.value("gpu.energy") - self.value("gpu.idle_energy")
+        assert least - 0.003 <= worked <= most + 0.003
         assert self.value("gpu.energy") == pytest.approx(self.counter_moved(), abs=0.003)
-        assert self.value("decode.energy") == pytest.approx(
-            self.per_token["value"] * self.value("decode.tokens")
+        assert self.metrics["decode.energy"]["high"] == pytest.approx(
+            self.per_token["high"] * self.value("decode.tokens")
         )
 
     def assert_measured(self):
@@ -74,12 +78,15 @@ class Run:
         assert self.per_token["value"] == pytest.approx(self.true_per_token(), rel=0.02)
         assert self.per_token["low"] <= self.true_per_token() <= self.per_token["high"]
 
-    def assert_estimated(self, why, phase="decode"):
+    def assert_estimated(self, why, phase="decode", has_value=True):
         figure = self.metrics[f"{phase}.energy_per_token"]
         assert figure["basis"] == "estimated"
         assert why in figure["reason"]
         assert figure["low"] <= self.true_per_token(phase) <= figure["high"]
-        assert figure["low"] <= figure["value"] <= figure["high"]
+        if has_value:
+            assert figure["low"] <= figure["value"] <= figure["high"]
+        else:
+            assert figure["value"] is None
 
     def assert_null(self, why):
         for name in ("decode.energy_per_token", "decode.energy", "gpu.energy", "gpu.idle_power"):
@@ -97,7 +104,7 @@ def test_ten_seconds_of_decode_are_measured(run, api):
     done = run(*TEN_SECONDS, api=api, PID_OFFSET=7000)
     done.assert_measured()
     done.assert_within_the_counter()
-    done.assert_estimated("too short", "prefill")
+    done.assert_estimated("too short", "prefill", has_value=False)
     assert done.value("decode.gpu_power") == pytest.approx(KERNEL_W, rel=0.02)
     assert done.value("gpu.power_limit") == 450
     assert (done.value("gpu.core_clock"), done.value("gpu.memory_clock")) == (2.5e9, 10.5e9)
@@ -125,11 +132,15 @@ def test_interleaved_phases_are_estimated(run):
         )
 
 
-@pytest.mark.parametrize(("tokens", "period_ms"), [(3, 100), (3, 100_000), (40, 100), (411, 1000)])
+@pytest.mark.parametrize(
+    ("tokens", "period_ms"), [(3, 100), (3, 2000), (8, 100), (60, 100), (600, 1000)]
+)
 def test_what_is_short_for_the_counter_is_estimated(run, tokens, period_ms):
     """Three tokens make 50 ms of decode, in which the counter may or may not move."""
-    done = run("--generate", tokens, ENERGY_PERIOD_NS=min(period_ms * 10**6, 2**31 - 1))
-    done.assert_estimated("too short")
+    done = run("--generate", tokens, ENERGY_PERIOD_NS=period_ms * 10**6)
+    done.assert_estimated("too short", has_value=tokens > 8)
+    if tokens > 8:
+        assert done.per_token["value"] == pytest.approx(done.true_per_token(), rel=0.1)
     if done.counter_moved():
         done.assert_within_the_counter()
 
@@ -183,19 +194,18 @@ def test_a_tenant_for_under_a_hundredth_of_the_time_is_let_pass(run):
     run("--generate", 2000, TENANT_FROM_MS=9000, TENANT_UNTIL_MS=9200).assert_measured()
 
 
-@pytest.mark.parametrize(
-    ("api", "settings", "why"),
-    [
-        ("cuda", {"FREEZE_MS": 0}, "frozen"),
-        ("hip", {"FREEZE_MS": 0}, "frozen"),
-        ("cuda", {"FREEZE_MS": 7000}, "frozen"),
-        ("cuda", {"ENERGY_COUNTER": 0}, "no energy counter"),
-        ("hip", {"ENERGY_COUNTER": 0}, "no energy counter"),
-    ],
-)
-def test_power_readings_stand_in_for_a_dead_counter(run, api, settings, why):
-    done = run(*TEN_SECONDS, api=api, **settings)
-    done.assert_estimated(why)
+@pytest.mark.parametrize(("api", "at_ms"), [("cuda", 0), ("hip", 0), ("cuda", 7000)])
+def test_a_frozen_counter_leaves_a_range_and_the_power(run, api, at_ms):
+    done = run(*TEN_SECONDS, api=api, FREEZE_MS=at_ms)
+    done.assert_estimated("frozen", has_value=False)
+    assert done.value("gpu.energy") is done.value("gpu.idle_energy") is None
+    assert done.value("decode.gpu_power") == pytest.approx(KERNEL_W, rel=0.05)
+
+
+@BOTH_VENDORS
+def test_power_readings_stand_in_where_there_is_no_counter(run, api):
+    done = run(*TEN_SECONDS, api=api, ENERGY_COUNTER=0)
+    done.assert_estimated("no energy counter")
     assert done.per_token["value"] == pytest.approx(done.true_per_token(), rel=0.05)
     assert done.metrics["gpu.energy"]["basis"] == "estimated"
 
@@ -354,8 +364,8 @@ def test_the_cpu_adds_its_share_of_packages_and_memory(build, tmp_path):
     assert (cpu["basis"], both["basis"]) == ("estimated", "estimated")
     assert "share of the CPU" in cpu["reason"]
     assert both["reason"].startswith("GPU, and a share of the CPU")
-    parts = [metrics[f"decode.{part}_energy_per_token"]["value"] for part in ("gpu", "cpu")]
-    assert both["value"] == pytest.approx(sum(parts))
+    parts = [metrics[f"decode.{part}_energy_per_token"]["high"] for part in ("gpu", "cpu")]
+    assert both["high"] == pytest.approx(sum(parts))
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root reads any file")

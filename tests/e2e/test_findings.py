@@ -188,6 +188,16 @@ def test_a_healthy_run_has_none(build, tmp_path, options):
     assert "Findings: none" in analyzer.gputap(build, "report", tmp_path / "logs").stdout
 
 
+@pytest.mark.parametrize(
+    ("more", "storms"), [("", []), ("--scramble", []), ("--storm 3000", [3000])]
+)
+def test_a_deep_model_is_no_storm_and_hides_none(build, tmp_path, more, storms):
+    options = f"--layers 256 --hidden 512 --ffn 1408 --bandwidth 50 --generate 5 --prompt 8 {more}"
+    _, findings = profile(build, tmp_path, options)
+    found = [f["evidence"].split()[0] for f in findings if f["finding"] == "launch_storm"]
+    assert list(map(int, found)) == storms
+
+
 def test_copies_inside_a_graph_are_not_passed_as_healthy(build, tmp_path):
     profile(build, tmp_path, f"{ROOMY} --generate 8 --offload 2 --graphs")
     assert "was not attributed" in analyzer.gputap(build, "report", tmp_path / "logs").stdout

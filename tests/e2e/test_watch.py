@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import urllib.parse
 from pathlib import Path
@@ -109,6 +110,35 @@ def test_before_any_work_the_answer_is_503(build, tmp_path):
         assert re.search(r"^decode +4 +4 ", watch.stop()[0], re.M)
 
 
+def test_slow_and_broken_clients_keep_no_scrape_out(build, finished):
+    openings = [b"", b"GET /met", b"\xff" * 99, b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n"]
+    openings += [b"POST /metrics HTTP/1.1\r\nHost: x\r\nContent-Length: 9999999\r\n\r\n"]
+    with watching.watch(build, finished) as watch, contextlib.ExitStack() as clients:
+        watch.until("tokens_total", 120, phase="decode")
+        for number in range(500):
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", watch.port)))
+            client.sendall(openings[number % len(openings)])
+            if number % 7 == 0:
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                client.close()
+        assert watching.get(watch.port, "/metrics", timeout_s=20)[0] == 200
+        assert len(os.listdir(f"/proc/{watch.process.pid}/fd")) < 140
+        watch.stop()
+
+
+def test_a_directory_that_cannot_be_listed_for_a_while(build, tmp_path):
+    logs = tmp_path / "logs"
+    record(build, logs, "--generate", 3)
+    with watching.watch(build, logs) as watch:
+        watch.until("tokens_total", 2, phase="decode")
+        logs.rename(tmp_path / "old")
+        logs.touch()
+        assert "trying again" in watch.process.stderr.readline()
+        logs.unlink()
+        record(build, logs, "--generate", 4)
+        watch.until("tokens_total", 5, phase="decode")
+
+
 def test_an_idle_worker_shows_its_last_request_and_a_killed_one_keeps_it(build, tmp_path):
     arguments = ("--generate", 10, "--requests", 2, "--pause-ms", 3_600_000)
     with watching.watch(build, tmp_path) as watch, engine(build, tmp_path, *arguments) as process:
@@ -129,10 +159,34 @@ def test_a_busy_worker_is_followed_and_no_half_pass_is_counted(build, tmp_path):
     assert live.sum("tokens_total", phase="decode") == 4 * 99 * 3
     final = reported(build, tmp_path)
     assert_same_totals(live, final)
-    assert final.sum("energy_joules_total", phase="load") > 0
-    for phase in ("load", "between"):
-        joules = [series.sum("energy_joules_total", phase=phase) for series in (live, final)]
-        assert joules[0] == pytest.approx(joules[1], rel=1e-6)
+
+
+def test_a_phases_energy_ends_as_the_reports_does(build, tmp_path):
+    """The worker is seen idle between its two requests."""
+    arguments = ("--generate", 200, "--requests", 2, "--bandwidth", 1, "--pause-ms", 1200)
+    variables = {"GPUTAP_SIM_IDLE_POWER_MW": 60_000, "GPUTAP_POWERCAP": tmp_path}
+    with watching.watch(build, tmp_path) as watch, engine(build, tmp_path, *arguments, **variables):
+        live = watch.until("ended_workers_total", 1)
+    final = reported(build, tmp_path)
+    assert final.sum("energy_joules_total", phase="decode") > 0
+    assert live.select("energy_joules_total") == final.select("energy_joules_total")
+
+
+def test_a_counter_that_freezes_ends_the_series_of_energy(build, tmp_path):
+    arguments = ("--generate", 100_000, "--bandwidth", 1)
+    with (
+        watching.watch(build, tmp_path) as watch,
+        engine(build, tmp_path, *arguments, GPUTAP_SIM_FREEZE_MS=1000) as process,
+    ):
+        frozen = watching.eventually(
+            watch.scrape,
+            lambda series: (
+                (series.sum("ledger_seconds_total") or 0) > 2
+                and not series.select("gpu_energy_joules_total")
+            ),
+        )
+        assert process.poll() is None
+    assert not frozen.select("energy_joules_total", phase="decode")
 
 
 def test_a_log_that_arrives_in_pieces(build, finished, tmp_path):
@@ -311,10 +365,13 @@ def prometheus(directory, target_port):
 def test_prometheus_scrapes_a_running_llama_server(build, tmp_path):
     logs, decode = tmp_path / "logs", 'gputap_tokens_total{phase="decode"}'
     with watching.watch(build, logs) as watch, prometheus(tmp_path, watch.port) as query:
-        with llama.server(MODELS["llama-tiny"], host.simulated(build, logs)) as server:
+        env = host.simulated(build, logs, GPUTAP_SIM_KERNEL_NS=150_000)
+        with llama.server(MODELS["llama-tiny"], env) as server:
             server.complete(20, 11)
             watching.eventually(lambda: query(decode), lambda tokens: tokens == [10])
-            server.sequential([(600, 101), (7, 41)])
+            server.sequential([(600, 101)])
+            watching.eventually(lambda: query('gputap_energy_joules_total{phase="decode"}'))
+            server.sequential([(7, 41)])
             watching.eventually(lambda: query(decode), lambda tokens: tokens == [150])
             watching.promtool("check", "metrics", text=watch.scrape().text)
             buckets = 'gputap_step_duration_seconds_bucket{phase="decode"}'

@@ -18,8 +18,8 @@ SAMPLE = re.compile(r"(\w+)\{(.*)\} (\S+)")
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
-def get(port, path, method="GET"):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, TIMEOUT_S)) as connection:
+def get(port, path, method="GET", timeout_s=TIMEOUT_S):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout_s)) as connection:
         connection.request(method, path)
         response = connection.getresponse()
         return response.status, response.read().decode()

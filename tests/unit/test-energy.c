@@ -1,5 +1,6 @@
 /* A made-up card, read as the shim would, against what it truly drew. */
 #include "energy/charge.h"
+#include "energy/energy.h"
 #include "timeline/catalog.h"
 
 #define MS_NS INT64_C(1000000)
@@ -137,7 +138,7 @@ static void card_settle(struct card *card)
 	supply_settle(card->supply);
 }
 
-static struct figure card_figure(struct card *card, int engine, unsigned phases)
+static struct charge card_charge(struct card *card, int engine, unsigned phases)
 {
 	g_autoptr(GHashTable) engines = g_hash_table_new(NULL, NULL);
 	struct selection selection;
@@ -148,6 +149,13 @@ static struct figure card_figure(struct card *card, int engine, unsigned phases)
 		charge_add_phases(&charge, &selection, phases);
 		selection_clear(&selection);
 	}
+	return charge;
+}
+
+static struct figure card_figure(struct card *card, int engine, unsigned phases)
+{
+	struct charge charge = card_charge(card, engine, phases);
+
 	return charge_figure(&charge);
 }
 
@@ -160,7 +168,8 @@ static struct figure assert_phase(struct card *card, int engine, enum phase phas
 	g_assert_cmpfloat(figure.high, >=, expected);
 	if (figure.basis == BASIS_MEASURED)
 		tolerance = MIN(tolerance, 0.02);
-	g_assert_cmpfloat(fabs(figure.value - expected), <=, tolerance * expected);
+	if (!isnan(figure.value) || isfinite(tolerance))
+		g_assert_cmpfloat(fabs(figure.value - expected), <=, tolerance * expected);
 	return figure;
 }
 
@@ -199,7 +208,7 @@ static void test_random_schedules(void)
 				struct figure figure =
 					assert_phase(&card, engine, phases[i], INFINITY);
 
-				parts += figure.value;
+				parts += card_charge(&card, engine, PHASE_BIT(phases[i])).joules;
 				measured += figure.basis == BASIS_MEASURED;
 			}
 		}
@@ -208,6 +217,88 @@ static void test_random_schedules(void)
 		card_clear(&card);
 	}
 	g_assert_cmpuint(measured, >, rounds / 2);
+}
+
+static void draw_request(struct card *card, GRand *random, double most_decode_ms)
+{
+	card_run(card, 0, PHASE_PREFILL, MS_NS * exp(g_rand_double_range(random, 1, 6)));
+	card_run(card, 0, PHASE_DECODE,
+		 MS_NS * exp(g_rand_double_range(random, 2, log(most_decode_ms))));
+}
+
+/* Runs of 7 ms to 5 s that end with their last token. */
+static void test_a_short_run_has_a_fair_value_or_none(void)
+{
+	unsigned valued = 0, rounds = g_test_slow() ? 20000 : 400;
+	double least = 0, most = 0;
+
+	for (unsigned round = 0; round < rounds; round++) {
+		g_autoptr(GRand) random = g_rand_new_with_seed(round);
+		struct card card;
+
+		card_init(&card);
+		card_run(&card, 0, IDLE, START_NS + g_rand_int_range(random, 0, TICK_NS));
+
+		int64_t start_ns = card.now_ns;
+
+		card_run(&card, 0, PHASE_LOAD, MS_NS * exp(g_rand_double_range(random, 4, 7)));
+		draw_request(&card, random, 5000);
+		card_read(&card, start_ns, card.now_ns, 1, 0);
+		card_settle(&card);
+
+		double truth = card.true_joules[0][PHASE_DECODE], error = NAN;
+
+		if (!card.supply->missing)
+			error = assert_phase(&card, 0, PHASE_DECODE, INFINITY).value / truth - 1;
+		least = fmin(least, error);
+		most = fmax(most, error);
+		valued += !isnan(error);
+		g_assert_true(!isnan(error) || truth < 2 * watts[PHASE_DECODE]);
+		card_clear(&card);
+	}
+	g_test_message("%u of %u have a value, out by %+.1f%% to %+.1f%%", valued, rounds,
+		       100 * least, 100 * most);
+	g_assert_cmpfloat(fmax(most, -least), <, 0.15);
+}
+
+/* The figures of a server's run, had it been looked at after so many requests. */
+static void serve(unsigned seed, int requests, struct figure figures[PHASE_COUNT])
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct card card;
+
+	card_init(&card);
+	card_run(&card, 0, IDLE, START_NS);
+	card_run(&card, 0, PHASE_LOAD, SECOND_NS);
+	for (int request = 0; request < requests; request++) {
+		draw_request(&card, random, seed % 2 ? 200 : 3000);
+		if (g_rand_int_range(random, 0, 4) == 0)
+			card_run(&card, 0, IDLE, g_rand_int_range(random, 1, 2000) * MS_NS);
+	}
+	card_read(&card, START_NS, card.now_ns, 1, 0);
+	card_settle(&card);
+	for (int phase = 0; phase < PHASE_COUNT; phase++)
+		figures[phase] = card_figure(&card, 0, PHASE_BIT(phase));
+	card_clear(&card);
+}
+
+static void test_settled_joules_are_not_taken_back(void)
+{
+	for (unsigned seed = 0; seed < (g_test_slow() ? 60 : 4); seed++) {
+		double published[PHASE_COUNT] = {0};
+
+		for (int requests = 1; requests < 200; requests += 1 + requests / 8) {
+			struct figure now[PHASE_COUNT];
+
+			serve(seed, requests, now);
+			for (int phase = 0; phase < PHASE_COUNT; phase++) {
+				g_assert_false(published[phase] > now[phase].value);
+				published[phase] =
+					fmax(published[phase], energy_settled_joules(now[phase]));
+			}
+		}
+		g_assert_cmpfloat(published[PHASE_DECODE], >, 1000);
+	}
 }
 
 static void start_decoding(struct card *card, int64_t ns)
@@ -285,6 +376,30 @@ static void test_a_counter_that_catches_up_is_not_added_to_the_power(void)
 	g_assert_cmpfloat_with_epsilon(supply_joules(card.supply), moved, 1e-3);
 	g_assert_nonnull(strstr(assert_phase(&card, 0, PHASE_DECODE, 0.01).reason, "frozen"));
 	card_clear(&card);
+}
+
+static void test_a_frozen_counter_is_never_exceeded(void)
+{
+	for (int64_t frozen_ns = SECOND_NS; frozen_ns < 200 * SECOND_NS; frozen_ns *= 10) {
+		struct card card;
+
+		card_init(&card);
+		card_run(&card, 0, IDLE, START_NS);
+		card_run(&card, 0, PHASE_DECODE, 100 * SECOND_NS);
+		card.stall_from_ns = card.now_ns - frozen_ns;
+		card.stall_until_ns = INT64_MAX;
+
+		double moved = card_read(&card, START_NS, card.now_ns, 1, 0);
+
+		card_settle(&card);
+
+		struct figure figure = assert_phase(&card, 0, PHASE_DECODE, INFINITY);
+
+		g_assert_cmpint(isnan(figure.value), ==, frozen_ns > SECOND_NS);
+		g_assert_false(figure.value > moved * (1 + 1e-6));
+		g_assert_cmpfloat_with_epsilon(supply_joules(card.supply), moved, 1e-3);
+		card_clear(&card);
+	}
 }
 
 static void test_a_counter_far_from_the_power_is_not_believed(void)
@@ -378,6 +493,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/energy/tenants", test_only_listed_processes_beyond_the_runs_are_tenants);
 	g_test_add_func("/energy/side-by-side", test_engines_side_by_side_halve_the_card);
 	g_test_add_func("/energy/stall", test_a_counter_that_catches_up_is_not_added_to_the_power);
+	g_test_add_func("/energy/short-runs", test_a_short_run_has_a_fair_value_or_none);
+	g_test_add_func("/energy/settled", test_settled_joules_are_not_taken_back);
+	g_test_add_func("/energy/frozen", test_a_frozen_counter_is_never_exceeded);
 	g_test_add_func("/energy/nonsense", test_a_counter_far_from_the_power_is_not_believed);
 	g_test_add_func("/energy/long-run", test_a_long_run_stays_small_and_right);
 	g_test_add_func("/energy/any-records", test_any_records_give_a_number_or_a_reason);

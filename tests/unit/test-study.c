@@ -169,11 +169,11 @@ static struct rates study(struct design design, size_t trials)
 		rates.of[i] /= trials;
 	rates.caught /= trials;
 	g_test_message("%zu a side%s, deviation %g%%, %s +%g%%, %zu trials: worse %.2f%%, caught "
-		       "%.2f%%, inconclusive %.2f%%",
+		       "%.2f%%, inconclusive %.2f%%, same %.2f%%",
 		       design.runs, orders[design.order], 100 * design.deviation,
 		       design.slowed ? design.slowed : "nothing", 100 * design.slowdown, trials,
 		       100 * rates.of[VERDICT_WORSE], 100 * rates.caught,
-		       100 * rates.of[VERDICT_INCONCLUSIVE]);
+		       100 * rates.of[VERDICT_INCONCLUSIVE], 100 * rates.of[VERDICT_SAME]);
 	g_assert_cmpfloat(rates.of[VERDICT_NOT_COMPARABLE], ==, 0);
 	return rates;
 }
@@ -187,6 +187,11 @@ static void test_false_alarms(void)
 		g_assert_cmpfloat(quiet.of[VERDICT_WORSE], <=, 0.01);
 		g_assert_cmpfloat(quiet.of[VERDICT_INCONCLUSIVE], <=, 0.01);
 		g_assert_cmpfloat(noisy.of[VERDICT_WORSE], <=, 0.01);
+		g_assert_cmpfloat(noisy.of[VERDICT_INCONCLUSIVE], <=, 0.05);
+
+		struct design slower = {5, 0.02, order, "decode.step_time.p50", 0.05};
+
+		g_assert_cmpfloat(study(slower, 500).of[VERDICT_SAME], <=, 1.5 * MISSES);
 	}
 }
 
@@ -209,17 +214,19 @@ static void test_few_runs(void)
 	for (size_t runs = 1; runs <= RUNS_ENOUGH; runs++) {
 		struct design design = {runs, 0.005, IN_TURNS, NULL, 0};
 
-		g_assert_cmpfloat(study(design, 1000).of[VERDICT_WORSE], <=, 0.01);
+		g_assert_cmpfloat(study(design, 500).of[VERDICT_SAME], >=, 0.98);
 		design.slowed = "decode.step_time.p50";
-		design.slowdown = 0.05;
+		design.slowdown = runs < RUNS_ENOUGH ? 0.1 : 0.05;
 		g_assert_cmpfloat(study(design, 300).caught, >=, 0.9);
+		design = (struct design){runs, 0.02, IN_TURNS, NULL, 0};
+		g_assert_cmpfloat(study(design, 5000).of[VERDICT_WORSE], <=, 0.01);
 	}
 }
 
 /* What the manual warns of does happen. */
 static void test_limits(void)
 {
-	g_assert_cmpfloat(study((struct design){1, 0.02, IN_TURNS, NULL, 0}, 300).of[VERDICT_WORSE],
+	g_assert_cmpfloat(study((struct design){1, 0.04, IN_TURNS, NULL, 0}, 300).of[VERDICT_WORSE],
 			  >, 0.01);
 	g_assert_cmpfloat(
 		study((struct design){5, 0.005, APART_DRIFTING, NULL, 0}, 1000).of[VERDICT_WORSE],
