@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <malloc.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -89,6 +90,8 @@ int main(int argc, char **argv)
 
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
+	/* If that is ignored, as a supervisor may leave it, no child can be waited for. */
+	signal(SIGCHLD, SIG_DFL);
 	prepare_heap();
 	if (argc < 2) {
 		print_usage(stderr);

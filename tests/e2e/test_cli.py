@@ -54,6 +54,14 @@ def test_run_exits_as_the_engine_did(build, tmp_path, script, status):
     assert not (tmp_path / "logs").exists()
 
 
+def test_run_waits_for_its_engine_where_children_are_ignored(build, tmp_path):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    done = analyzer.gputap(build, "run", "-o", tmp_path, "sh", "-c", "exit 7", preexec_fn=ignore)
+    assert done.returncode == 7
+
+
 def test_run_names_a_missing_engine(build):
     done = analyzer.gputap(build, "run", "--", "no-such-engine")
     assert (done.returncode, done.stderr.count("no-such-engine")) == (127, 1)
