@@ -1,7 +1,9 @@
 #include "read/activity-graph.h"
-#include "gputap/order.h"
 
 #include <string.h>
+
+#include "gputap/order.h"
+#include "read/record-copy.h"
 
 /* Nodes that are looked at for each activity, on average, before a launch is given up. */
 #define MATCH_EFFORT 1024
@@ -22,21 +24,6 @@ struct match {
 	size_t first; /* that is not taken */
 	size_t effort;
 };
-
-struct record *record_copy(const struct record *record)
-{
-	size_t fields = MAX(record->field_count, RECORD_FIELDS) * sizeof(uint64_t);
-	size_t pointers = record->pointer_count * sizeof(uint64_t);
-	size_t text = strlen(record->text) + 1;
-	struct record *copy = g_malloc(sizeof(*copy) + fields + pointers + text);
-	char *at = (char *)(copy + 1);
-
-	*copy = *record;
-	copy->field = memcpy(at, record->field, fields);
-	copy->pointers = pointers ? memcpy(at + fields, record->pointers, pointers) : copy->field;
-	copy->text = memcpy(at + fields + pointers, record->text, text);
-	return copy;
-}
 
 static void nodes_free(void *data)
 {

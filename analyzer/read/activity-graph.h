@@ -25,6 +25,3 @@ size_t activity_graphs_expect(struct activity_graphs *graphs, uint64_t id);
 
 /* Sorts the activities by their starts, and gives each its node. False if a node has none. */
 bool activity_graphs_match(struct activity_graphs *graphs, uint64_t id, GArray *activities);
-
-/* A copy in one block, for g_free(). */
-struct record *record_copy(const struct record *record);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "read/activity-graph.h"
+#include "read/record-copy.h"
 #include "read/source.h"
 
 #define LOOKAHEAD_RECORDS 262144

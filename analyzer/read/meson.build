@@ -13,6 +13,7 @@ analyzer_sources += files(
   'nsys-csv.c',
   'nsys-sqlite.c',
   'player.c',
+  'record-copy.c',
   'rocprof-csv.c',
   'rocprof-json.c',
   'rpd.c',

@@ -62,7 +62,7 @@ static ZSTD_EndDirective part_directive(const struct buffer *parts, size_t i, si
 	return ZSTD_e_continue;
 }
 
-static void chunk_header_seal(struct chunk_header *header, size_t payload_bytes)
+void chunk_header_seal(struct chunk_header *header, size_t payload_bytes)
 {
 	memcpy(header->sync, CHUNK_SYNC, sizeof(header->sync));
 	header->payload_bytes = payload_bytes;

@@ -44,6 +44,8 @@ struct __attribute__((packed)) chunk_header {
 };
 
 bool chunk_header_is_valid(const struct chunk_header *header);
+/* Fills in the sync word, the size and the check. */
+void chunk_header_seal(struct chunk_header *header, size_t payload_bytes);
 
 /* Appends a chunk whose content is the parts in a row. Each large part gets entropy tables of its
  * own. `header` gives the kind and the record numbers. Failure shows in `out`. */

@@ -23,6 +23,4 @@ foreach name : ['format', 'kill', 'ring', 'rotation']
 endforeach
 
 executable('bench-log', 'bench-log.c', dependencies: log_dep)
-
-# Compiled here so that it stays in step; libFuzzer supplies its main().
-static_library('fuzz-decoder', 'fuzz-decoder.c', dependencies: log_dep)
+executable('write-log', 'write-log.c', dependencies: [log_dep, glib_dep])
