@@ -3,8 +3,6 @@ subdir('engine')
 subdir('log')
 subdir('shim')
 subdir('unit')
-
-# Compiled here so that it stays in step; libFuzzer supplies its main().
-static_library('fuzz-traces', 'fuzz/fuzz-traces.c', dependencies: analyzer_dep)
+subdir('fuzz')
 subdir('bandwidth')
 subdir('steps')
