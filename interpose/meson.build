@@ -76,7 +76,7 @@ shim = shared_library(
   'sensors/rapl.c',
   'sensors/sensors.c',
   dependencies: [log_dep, cc.find_library('dl', required: false)],
-  c_args: '-Wno-missing-field-initializers',
+  c_args: ['-Wno-missing-field-initializers', '-DOLDEST_GLIBC="@0@"'.format(oldest_glibc)],
   gnu_symbol_visibility: 'hidden',
   # Bound at load, so that no hook enters the dynamic linker; never unloaded under its threads.
   link_args: ['-Wl,--version-script=@0@'.format(meson.current_build_dir() / 'exports.map'), '-Wl,-z,now,-z,nodelete'] + private_unwinder,

@@ -1,5 +1,5 @@
 /* The numbers and layouts of CUDA and HIP that gputap needs, so that it builds without their
- * headers. tests/shim/abi-*.cpp holds them against those. First what the two have in common. */
+ * headers. test_shim_abi.py holds them against those. First what the two have in common. */
 #pragma once
 
 #include <stddef.h>
@@ -8,6 +8,7 @@
 enum {
 	STATUS_INVALID_VALUE = 1,
 	STATUS_NOT_READY = 600,
+	STATUS_CONTEXT_DESTROYED = 709,
 	STATUS_NOT_SUPPORTED = 801,
 	STATUS_CAPTURE_INVALIDATED = 901,
 	STATUS_CAPTURE_UNJOINED = 904,
@@ -85,12 +86,23 @@ struct symbol_config {
 	void *stream;
 };
 
-/* The start of CUlaunchConfig */
+/* CUlaunchAttribute */
+struct launch_attribute {
+	int id;
+	union {
+		int number;
+		uint64_t room[8];
+	} value;
+};
+
+/* CUlaunchConfig */
 struct handle_config {
 	struct dim3 grid;
 	struct dim3 block;
 	unsigned shared_bytes;
 	void *stream;
+	const struct launch_attribute *attributes;
+	unsigned attribute_count;
 };
 
 /* CUDA_LAUNCH_PARAMS */
@@ -165,6 +177,7 @@ enum {
 	CUDA_STATUS_NOT_INITIALIZED = 3,
 	CUDA_STATUS_INSUFFICIENT_DRIVER = 35,
 	CUDA_EXTRA_END = 0,
+	CUDA_LAUNCH_OVERLAP = 6,
 	CUDA_ATTRIBUTE_PROCESSORS = 16,
 	CUDA_ATTRIBUTE_PCI_BUS = 33,
 	CUDA_ATTRIBUTE_PCI_DEVICE = 34,

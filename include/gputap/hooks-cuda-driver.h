@@ -22,7 +22,8 @@ WATCH(cuGetProcAddress, _v2, 12000, cuda_wrap_lookup(real, name, function, versi
 /* Launches */
 HOOK(cuLaunchKernel, , 4000, _ptsz, OP_LAUNCH, (LAUNCH_BY_HANDLE(extra)),
 	HANDLE_LAUNCH(unsigned), (void **, extra))
-HOOK(cuLaunchKernelEx, , 11060, _ptsz, OP_LAUNCH, (LAUNCH_CONFIGURED(extra, false)),
+HOOK(cuLaunchKernelEx, , 11060, _ptsz, OP_LAUNCH,
+	(.may_overlap = cuda_launch_may_overlap(config), LAUNCH_CONFIGURED(extra, false)),
 	(const struct handle_config *, config), (void *, function), (void **, arguments),
 	(void **, extra))
 HOOK(cuLaunchCooperativeKernel, , 9000, _ptsz, OP_LAUNCH, (LAUNCH_BY_HANDLE(NULL)),
@@ -200,7 +201,7 @@ HOOK(cuCtxDestroy, _v2, 4000, NONE, OP_CONTEXT_DESTROY, ENDS(HANDLE, .handle = c
 HOOK(cuCtxDetach, , 2000, NONE, OP_CONTEXT_DESTROY, ENDS(HANDLE, .handle = context),
 	(void *, context))
 HOOK(cuGreenCtxDestroy, , 12040, NONE, OP_CONTEXT_DESTROY,
-	ENDS(HANDLE, .handle = cuda_context_of_green(green)), (void *, green))
+	ENDS(GREEN, .handle = cuda_context_of_green(green)), (void *, green))
 HOOK(cuDevicePrimaryCtxRelease, , 7000, NONE, OP_CONTEXT_DESTROY,
 	ENDS(PRIMARY_IF_LAST, .device = device), (int, device))
 HOOK(cuDevicePrimaryCtxRelease, _v2, 11000, NONE, OP_CONTEXT_DESTROY,

@@ -232,8 +232,7 @@ enum object_field {
 	OBJECT_BUILD_ID_1,
 	OBJECT_BUILD_ID_2,
 	OBJECT_BUILD_ID_3,
-	/* What a file with no build id is known by; 0 if it may have changed since it was loaded.
-	 */
+	/* What a file with no build id is known by; 0 if it may have changed since its loading. */
 	OBJECT_FILE_BYTES,
 	OBJECT_MODIFIED_NS,
 };

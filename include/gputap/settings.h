@@ -1,12 +1,16 @@
 /* Quantities in GPUTAP_ variables, as the shim and `gputap run` both read them, in any locale. */
 #pragma once
 
+#include <locale.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define SETTING_LEAST_LOG_BYTES (64 << 10)
+#define SETTING_WHOLE_SHARE 1e15
+#define SETTING_SHARE_HINT "a share of run time such as 0.2% or 0.002"
 #define SETTING_TIME_HINT "a time such as 30, 1.5s, 250ms, 2m or 1h"
 #define SETTING_SIZE_HINT "a size of 64K or more, such as 200M or 1G"
 #define SETTING_DETAIL "default or all"
@@ -22,22 +26,17 @@ struct setting_unit {
 /* A decimal number and one of the units, whose list ends with no name. */
 static inline bool setting_parse(const char *text, const struct setting_unit *unit, int64_t *value)
 {
-	double number = 0;
-	double divisor = 0; /* 0 until the point */
-	int digits = 0;
+	locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* which glibc never fails to give */
+	char *end;
+	double number = strtod_l(text, &end, plain);
 
-	for (; (*text >= '0' && *text <= '9') || (*text == '.' && !divisor); text++) {
-		divisor = *text == '.' ? 1 : 10 * divisor;
-		number = *text == '.' ? number : 10 * number + (*text - '0');
-		digits += *text != '.';
-	}
-	text += *text == ' ';
-	while (unit->name && strcasecmp(text, unit->name) != 0)
+	freelocale(plain);
+	while (unit->name && strcasecmp(end + (*end == ' '), unit->name) != 0)
 		unit++;
-	number *= unit->size / (divisor ? divisor : 1);
-	if (!digits || !unit->name || !(number < 1e18))
+	number *= unit->size;
+	if (end == text || !unit->name || !(number >= 0 && number < 1e18))
 		return false;
-	*value = (int64_t)number;
+	*value = (int64_t)(number + 0.5);
 	return true;
 }
 
@@ -61,6 +60,15 @@ static inline bool setting_parse_size(const char *text, int64_t *bytes)
 	};
 
 	return setting_parse(text, units, bytes) && (!*bytes || *bytes >= SETTING_LEAST_LOG_BYTES);
+}
+
+/* In parts of SETTING_WHOLE_SHARE. */
+static inline bool setting_parse_share(const char *text, int64_t *parts)
+{
+	static const struct setting_unit units[] = {
+		{"", SETTING_WHOLE_SHARE}, {"%", SETTING_WHOLE_SHARE / 100}, {0, 0}};
+
+	return setting_parse(text, units, parts) && *parts <= SETTING_WHOLE_SHARE;
 }
 
 /* The index of the text among choices that are given as "a, b or c", or -1. */

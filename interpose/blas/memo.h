@@ -1,5 +1,4 @@
-/* Remembers two numbers for a key, without a lock. It has a fixed size, and forgets when crowded.
- */
+/* Remembers two numbers for a key, without a lock. Its size is fixed: it forgets when crowded. */
 #pragma once
 
 #include <stdint.h>

@@ -15,6 +15,9 @@ void *cuda_context_of_green(void *green);
 void cuda_name_note(const void *handle, const char *text);
 const char *cuda_name_noted(const void *handle);
 
+/* Pure, so that the usual launch, which has no use for the answer, does not ask. */
+bool cuda_launch_may_overlap(const struct handle_config *config) __attribute__((pure));
+
 struct op_copy cuda_copy_of_3d(const struct cuda_copy_3d *copy);
 struct op_launch cuda_launch_of_node(const struct cuda_kernel_node *node);
 struct op_launch cuda_launch_of_node_v2(const struct cuda_kernel_node *node);

@@ -13,6 +13,8 @@
 	f(device_attribute, cuDeviceGetAttribute, int *, int, int)                                 \
 	f(pointer_attributes, cuPointerGetAttributes, unsigned, int *, void **, uint64_t)          \
 	f(stream_context, cuStreamGetCtx, void *, void **)                                         \
+	f(stream_contexts, cuStreamGetCtx_v2, void *, void **, void **)                            \
+	f(stream_green, cuStreamGetGreenCtx, void *, void **)                                      \
 	f(event_create, cuEventCreate, void **, unsigned)                                          \
 	f(function_name, cuFuncGetName, const char **, const void *)                               \
 	f(function_parameter, cuFuncGetParamInfo, const void *, size_t, size_t *, size_t *)        \
@@ -52,9 +54,10 @@ static void load(const void *function)
 	LIBRARY_FIND(calls.capture_mode, cuThreadExchangeStreamCaptureMode);
 	LIBRARY_FIND(calls.event_record, cuEventRecord);
 	LIBRARY_FIND(calls.event_query, cuEventQuery);
-	LIBRARY_FIND(calls.event_elapsed, cuEventElapsedTime_v2);
 	LIBRARY_FIND(calls.graph_nodes, cuGraphGetNodes);
-	if (!calls.event_elapsed)
+	if (library_function(function, "cuEventElapsedTime_v2"))
+		LIBRARY_FIND(calls.event_elapsed, cuEventElapsedTime_v2);
+	else
 		LIBRARY_FIND(calls.event_elapsed, cuEventElapsedTime);
 	shared_store(library.loaded, true);
 }
@@ -68,7 +71,7 @@ int cuda_driver_version(void)
 
 bool cuda_driver_gives_names(void)
 {
-	return library.function_name;
+	return shared_load(library.function_name);
 }
 
 void *cuda_context_of_green(void *green)
@@ -138,7 +141,16 @@ static void *stream_context(void *stream)
 {
 	void *context = NULL;
 
+	if (ASK(stream_contexts, stream, &context, &(void *){NULL}) == 0)
+		return context;
 	return ASK(stream_context, stream, &context) == 0 ? context : NULL;
+}
+
+static bool stream_is_green(void *stream)
+{
+	void *green = NULL;
+
+	return ASK(stream_green, stream, &green) == 0 && green;
 }
 
 static int event_create(void **event)
@@ -158,26 +170,34 @@ static struct kernel_facts kernel_describe(const struct op_launch *launch, void 
 
 	(void)stream;
 	if (function && ASK(function_name, &facts.name, function) == 0)
-		facts.parameter = library.function_parameter;
+		facts.parameter = shared_load(library.function_parameter);
 	else if (function && ASK(kernel_name, &facts.name, function) == 0)
-		facts.parameter = library.kernel_parameter;
+		facts.parameter = shared_load(library.kernel_parameter);
 	else
 		facts.name = stub_name ? stub_name : cuda_name_noted(function);
 	/* A driver might name a CUkernel as a function, and still not lay it out as one. */
 	if (facts.parameter && facts.parameter(function, 0, &offset, &bytes) != 0 &&
 	    ASK(kernel_parameter, function, 0, &offset, &bytes) == 0)
-		facts.parameter = library.kernel_parameter;
+		facts.parameter = shared_load(library.kernel_parameter);
 	return facts;
+}
+
+bool cuda_launch_may_overlap(const struct handle_config *config)
+{
+	for (unsigned i = 0; config && config->attributes && i < config->attribute_count; i++)
+		if (config->attributes[i].id == CUDA_LAUNCH_OVERLAP)
+			return config->attributes[i].value.number;
+	return false;
 }
 
 /* Edges with data, such as those of overlapping launches, are refused unless it is fetched too. */
 static int graph_edges(void *graph, void **from, void **to, size_t *count)
 {
-	if (!library.graph_edges_v2)
+	if (!shared_load(library.graph_edges_v2))
 		return ASK(graph_edges, graph, from, to, count);
 
 	void *data = from ? calloc(*count, CUDA_EDGE_DATA_BYTES) : NULL;
-	int status = library.graph_edges_v2(graph, from, to, data, count);
+	int status = ASK(graph_edges_v2, graph, from, to, data, count);
 
 	free(data);
 	return status;
@@ -227,8 +247,9 @@ static int node_fetch(void *handle, struct cuda_node *node)
 {
 	switch (node->type) {
 	case NODE_TYPE_KERNEL:
-		return library.node_kernel_v2 ? library.node_kernel_v2(handle, &node->kernel)
-					      : ASK(node_kernel, handle, &node->kernel);
+		return shared_load(library.node_kernel_v2)
+			       ? ASK(node_kernel_v2, handle, &node->kernel)
+			       : ASK(node_kernel, handle, &node->kernel);
 	case NODE_TYPE_MEMCPY:
 		return ASK(node_copy, handle, &node->memcpy.copy);
 	case NODE_TYPE_MEMSET:
@@ -263,6 +284,7 @@ const struct vendor_api cuda_vendor = {
 	.device_describe = device_describe,
 	.is_device_address = is_device_address,
 	.stream_context = stream_context,
+	.stream_is_green = stream_is_green,
 	.event_create = event_create,
 	.kernel_describe = kernel_describe,
 	.graph_edges = graph_edges,

@@ -6,9 +6,7 @@
 #include "cupti/tracer.h"
 #include "recorder/kernel.h"
 
-/* CUPTI keeps a buffer until it is full or the device is idle, and the analyzer has to wait as
- * long.
- */
+/* CUPTI keeps a buffer until it is full or the device is idle, and the analyzer waits as long. */
 #define BUFFER_BYTES (512 << 10)
 #define CLOCK_TRIES 3
 

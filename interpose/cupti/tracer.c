@@ -109,8 +109,7 @@ void tracer_start_if_wanted(struct thread *thread)
 		shared_store(tracer_costs.start_ns, clock_read_ns(CLOCK_MONOTONIC) - begin_ns);
 		tracer_report(thread);
 		shared_store(session.marking, reason != NULL);
-		__atomic_compare_exchange_n(&state, &wanted, reason ? STATE_OFF : STATE_ON, false,
-					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+		shared_replace(state, &wanted, reason ? STATE_OFF : STATE_ON);
 	}
 	holds_lock = false;
 	pthread_mutex_unlock(&lock);
@@ -122,8 +121,7 @@ static void tracer_await(struct thread *thread)
 	int64_t since_ns = 0;
 	int cancel_state;
 
-	__atomic_compare_exchange_n(&waited_since_ns, &since_ns, clock_read_ns(CLOCK_MONOTONIC),
-				    false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+	shared_replace(waited_since_ns, &since_ns, clock_read_ns(CLOCK_MONOTONIC));
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (shared_load(state) == STATE_WANTED && !shared_load(collector.finished) &&
 	       clock_read_ns(CLOCK_MONOTONIC) - shared_load(waited_since_ns) < START_PATIENCE_NS) {
@@ -140,8 +138,7 @@ void tracer_prepare(struct thread *thread, const struct vendor_api *vendor)
 	if (!shared_load(reported) && !shared_swap(reported, true))
 		tracer_report(thread);
 	if (vendor->id == VENDOR_CUDA && shared_load(state) == STATE_UNTRIED)
-		__atomic_compare_exchange_n(&state, &untried, STATE_WANTED, false, __ATOMIC_ACQ_REL,
-					    __ATOMIC_ACQUIRE);
+		shared_replace(state, &untried, STATE_WANTED);
 	if (shared_load(state) == STATE_WANTED && window_is_open() && shared_load(session.marking))
 		tracer_await(thread);
 }
@@ -191,7 +188,7 @@ void tracer_stop(const char *why)
 		pthread_mutex_unlock(&lock);
 	if (why && shared_load(reported) && shared_load(session.ring) && thread_get())
 		tracer_report(thread_self);
-	if (why && session.mark_all)
+	if (why && session.settings.mark_all)
 		shared_store(session.marking, window_is_open());
 	errno = kept_errno;
 }

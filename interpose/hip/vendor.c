@@ -76,13 +76,13 @@ static bool success_erases_error(void)
 
 static int error_keep(void)
 {
-	return library.error_peek ? library.error_peek() : 0;
+	return shared_load(library.error_peek) ? ASK(error_peek, ) : 0;
 }
 
 static void error_restore(int kept)
 {
-	if (kept == 0 && error_keep() != 0 && library.error_take)
-		library.error_take();
+	if (kept == 0 && error_keep() != 0)
+		ASK(error_take, );
 }
 
 /* A device stands for a context. Its handle is its ordinal plus one, so that it is not NULL. */
@@ -145,8 +145,8 @@ static void *stream_context(void *stream)
 {
 	int ordinal = -1;
 
-	if (ASK(stream_device, stream, &ordinal) != 0 && library.stream_device_id)
-		ordinal = library.stream_device_id(stream);
+	if (ASK(stream_device, stream, &ordinal) != 0 && shared_load(library.stream_device_id))
+		ordinal = ASK(stream_device_id, stream);
 	return ordinal >= 0 ? context_of_device(ordinal) : NULL;
 }
 
@@ -160,20 +160,20 @@ static int event_create(void **event)
  * loaded object, and must never be asked about as a function: HIP would dereference it. */
 static struct kernel_facts kernel_describe(const struct op_launch *launch, void *stream)
 {
-	struct kernel_facts facts = {.parameter = library.kernel_parameter};
+	struct kernel_facts facts = {.parameter = shared_load(library.kernel_parameter)};
 	void *function = (void *)launch->function;
 	int pending = error_keep();
 	struct object object;
 
-	if (launch->by_symbol && library.name_of_symbol)
-		facts.name = library.name_of_symbol(function, stream);
+	if (launch->by_symbol && shared_load(library.name_of_symbol))
+		facts.name = shared_load(library.name_of_symbol)(function, stream);
 	if (facts.name) {
 		if (ASK(function_of_symbol, &function, launch->function) != 0)
 			function = NULL;
 	} else if (launch->by_symbol && object_at(function, &object)) {
 		function = NULL;
-	} else if (library.name_of_function) {
-		facts.name = library.name_of_function(function);
+	} else if (shared_load(library.name_of_function)) {
+		facts.name = shared_load(library.name_of_function)(function);
 	}
 	facts.handle = function;
 	/* The parameters end with an error, which would replace the program's. */

@@ -54,8 +54,7 @@ static void hook_remember(struct hook *hook, struct binding made)
 		return;
 	*binding = made;
 	binding->next = shared_load(hook->bindings);
-	while (!__atomic_compare_exchange_n(&hook->bindings, &binding->next, binding, false,
-					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+	while (!shared_replace(hook->bindings, &binding->next, binding))
 		;
 }
 
@@ -140,9 +139,7 @@ static void *hook_stand_in(struct hook *hook, void *function)
 	for (int i = 0; follows && i < STAND_INS; i++) {
 		void *earlier = NULL;
 
-		if (__atomic_compare_exchange_n(&hook->looked_up[i], &earlier, function, false,
-						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
-		    earlier == function)
+		if (shared_replace(hook->looked_up[i], &earlier, function) || earlier == function)
 			return hook->stand_in[i];
 	}
 	/* The driver still sees what a further runtime does. */

@@ -7,7 +7,7 @@
 #define LIBRARY_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__);
 #define LIBRARY_LOAD(member, symbol, ...) LIBRARY_FIND(library.member, symbol);
 #define LIBRARY_FIND(pointer, symbol)                                                              \
-	pointer = (__typeof__(pointer))library_function(function, #symbol)
+	shared_store(pointer, (__typeof__(pointer))library_function(function, #symbol))
 
 /* Calls a member of `library`, and fails if this version of the library lacks it. */
 #define ASK(member, ...) CALL_IF_PRESENT(library.member, __VA_ARGS__)

@@ -5,14 +5,6 @@
 #include "hook/define.h"
 #include "ranges/nvtx.h"
 
-#if defined(__x86_64__)
-#define OLDEST_GLIBC "GLIBC_2.2.5"
-#elif defined(__aarch64__)
-#define OLDEST_GLIBC "GLIBC_2.17"
-#else
-#error "gputap runs on x86-64 and aarch64"
-#endif
-
 /* Sanitizers call dlsym() before they are ready to run instrumented code. */
 #define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread", "undefined")))
 

@@ -311,9 +311,7 @@ bool object_keep(const void *address)
 
 		if (!start && unloading)
 			return false;
-		if (!start &&
-		    __atomic_compare_exchange_n(&kept[i].start, &start, object.start, false,
-						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		if (!start && shared_replace(kept[i].start, &start, object.start))
 			shared_store(kept[i].path, object.path);
 		if (!start || start == object.start)
 			break;

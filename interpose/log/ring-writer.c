@@ -2,36 +2,29 @@
  * file, because it has all signals blocked (SIGXFSZ among them) and descriptors that the host
  * cannot close. */
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "log/create.h"
 #include "log/drain.h"
 #include "log/failure.h"
+#include "log/own-thread.h"
 #include "log/ring-private.h"
+#include "log/write-guard.h"
 
-#define NS_PER_S INT64_C(1000000000)
 /* Each waking adds a point to the tick map. They come fast at first, while its rate is unsure. */
 #define FIRST_SLEEP_NS (NS_PER_S / 2000)
 #define LONGEST_SLEEP_NS (NS_PER_S / 10)
 #define CHUNK_AGE_NS (2 * NS_PER_S)
 /* A hung file system must not keep the host from exiting. */
-#define CLOSE_PATIENCE_S 20
+#define CLOSE_PATIENCE_NS (20 * NS_PER_S)
 #define BLOCKS_AHEAD 96
 
-/* Older headers lack these, and older kernels refuse them harmlessly. */
+/* Older headers lack this, and older kernels refuse it harmlessly. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
-#endif
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#ifndef CLOSE_RANGE_UNSHARE
-#define CLOSE_RANGE_UNSHARE 2
 #endif
 
 /* On the stack of ring_open(), which waits for `done`. */
@@ -101,8 +94,7 @@ static void writer_touch_ahead(struct ring_file *file, uint32_t *touched)
 
 static void writer_sleep(struct ring *ring, int64_t sleep_ns)
 {
-	int64_t until_ns = clock_read_ns(CLOCK_MONOTONIC) + sleep_ns;
-	struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
+	struct timespec until = clock_deadline(CLOCK_MONOTONIC, sleep_ns);
 	struct faults faults = faults_read(RUSAGE_THREAD);
 
 	atomic_store(&ring->writer_minor_faults, faults.minor);
@@ -158,9 +150,7 @@ static void *writer_main(void *data)
 	struct ring *ring = start->ring;
 
 	pthread_setname_np(pthread_self(), "gputap-log");
-	/* An empty descriptor table of its own: in a shared one, the host could close a descriptor
-	 * and reuse its number between an open and a write. */
-	syscall(SYS_close_range, 0u, ~0u, CLOSE_RANGE_UNSHARE);
+	own_thread_unshare_descriptors();
 
 	struct drain *drain = ring->drain = writer_create_files(start);
 
@@ -174,15 +164,8 @@ static void *writer_main(void *data)
 
 static bool ring_start_writer(struct start *start)
 {
-	sigset_t all;
-	sigset_t saved;
+	int failure = own_thread_start(&start->ring->writer, writer_main, start);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-	int failure = pthread_create(&start->ring->writer, NULL, writer_main, start);
-
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	if (failure)
 		return failure_report(start->error, start->error_size,
 				      "cannot start a thread to write in %s: %s",
@@ -237,11 +220,9 @@ const char *ring_log_path(const struct ring *ring)
 
 static int ring_stop_writer(struct ring *ring)
 {
-	struct timespec until;
+	struct timespec until = clock_deadline(CLOCK_REALTIME, CLOSE_PATIENCE_NS);
 
 	sem_post(&ring->wake);
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec += CLOSE_PATIENCE_S;
 
 	int failure = pthread_timedjoin_np(ring->writer, NULL, &until);
 
@@ -252,20 +233,15 @@ static int ring_stop_writer(struct ring *ring)
 static int ring_append(struct ring *ring)
 {
 	struct tick_point now;
-	sigset_t too_large;
-	sigset_t saved;
+	struct write_guard guard;
 
-	sigemptyset(&too_large);
-	sigaddset(&too_large, SIGXFSZ);
-	pthread_sigmask(SIG_BLOCK, &too_large, &saved);
+	write_guard_begin(&guard);
 
 	int failure = writer_collect(ring, &now);
 
 	if (!failure && drain_is_holding(ring->drain))
 		failure = drain_end(ring->drain, END_EXIT, now.ns);
-	if (failure == EFBIG)
-		sigtimedwait(&too_large, NULL, &(struct timespec){0});
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	write_guard_end(&guard);
 	return failure;
 }
 

@@ -30,7 +30,6 @@
 /* For the caller of ring_reserve() to keep to. */
 #define RING_MAX_FIELDS 64
 #define RING_MAX_POINTERS 1024
-#define RING_MAX_POINTERS 1024
 
 struct ring_entry {
 	uint16_t type;

@@ -13,8 +13,7 @@ bool ticks_are_cycles;
 
 static struct tick_point first_point;
 
-/* The kernel keeps the cycle counter as its clock only while it is steady and alike on all cores.
- */
+/* The kernel uses the cycle counter only while it is steady and alike on all cores. */
 static bool kernel_trusts_cycles(void)
 {
 #ifdef __x86_64__

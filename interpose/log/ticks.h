@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#define NS_PER_S INT64_C(1000000000)
+
 extern bool ticks_are_cycles __attribute__((visibility("hidden")));
 
 /* Chooses the clock, once however often it is called. Ticks read earlier mean nothing. Starts no
@@ -14,12 +16,24 @@ void ticks_init(void);
 /* Good to about 0.1%: for budgets and calibration. The first call may spin for 100 us. */
 double ticks_per_ns(void);
 
+static inline int64_t timespec_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 static inline int64_t clock_read_ns(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+	return timespec_ns(now);
+}
+
+static inline struct timespec clock_deadline(clockid_t clock, int64_t in_ns)
+{
+	int64_t ns = clock_read_ns(clock) + in_ns;
+
+	return (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
 }
 
 /* The processor may take this reading ahead of the few hundred instructions before it. */

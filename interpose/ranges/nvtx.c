@@ -200,9 +200,7 @@ static int initialize(export_table_function *export_table)
 
 		/* A tool that gives each copy functions of its own keeps all but the first's. */
 		if (slots[i] &&
-		    (__atomic_compare_exchange_n(functions[i].theirs, &known, given, false,
-						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
-		     known == given))
+		    (shared_replace(*functions[i].theirs, &known, given) || known == given))
 			shared_store(*slots[i], functions[i].ours);
 	}
 	return status;
@@ -225,11 +223,8 @@ void *nvtx_wrap_tool(void *function)
 
 	if (!ranges_are_wanted() || shared_load(alone) || !object_keep(function))
 		return function;
-	return __atomic_compare_exchange_n(&tool, &known, function, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE) ||
-			       known == function
-		       ? (void *)initialize
-		       : function;
+	return shared_replace(tool, &known, function) || known == function ? (void *)initialize
+									   : function;
 }
 
 /* Not setenv(). Other libraries may have started threads that are reading the old list, and bash

@@ -68,8 +68,7 @@ static struct nest *nest_take(void)
 	nest->taken = true;
 	nest->first_id = 1 + NAME_SLOTS * (shared_add(count, 1) - 1);
 	nest->next = shared_load(nests);
-	while (!__atomic_compare_exchange_n(&nests, &nest->next, nest, false, __ATOMIC_ACQ_REL,
-					    __ATOMIC_ACQUIRE))
+	while (!shared_replace(nests, &nest->next, nest))
 		;
 	return nest;
 }
@@ -167,21 +166,14 @@ static const char *name_copy(char to[RANGE_NAME_BYTES], const char *name)
 	return to;
 }
 
-static void nest_complain(void)
-{
-	int kept_errno = errno;
-
-	session_complain("ranges that are nested more than %d deep are left out", MOST_DEPTH);
-	errno = kept_errno;
-}
-
 void range_push(const void *domain, const char *name)
 {
 	struct nest *nest = nest_get();
 	struct thread *thread = nest ? thread_recording() : NULL;
 
 	if (thread && nest->depth >= MOST_DEPTH)
-		nest_complain();
+		session_complain("ranges that are nested more than %d deep are left out",
+				 MOST_DEPTH);
 	if (!nest || nest->depth++ >= MOST_DEPTH)
 		return;
 	nest->open[nest->depth - 1].domain = domain;

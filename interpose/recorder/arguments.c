@@ -18,7 +18,7 @@ static bool expects_tensor_maps(void)
 	return shared_load(quick_words) < TENSOR_MAP_WORDS;
 }
 
-const char *extra_buffer(void *const *extra, uintptr_t end, uint32_t *bytes)
+static const char *extra_buffer(void *const *extra, uintptr_t end, uint32_t *bytes)
 {
 	const char *buffer = NULL;
 	const size_t *size = NULL;
@@ -35,6 +35,20 @@ const char *extra_buffer(void *const *extra, uintptr_t end, uint32_t *bytes)
 		return NULL;
 	*bytes = *size;
 	return buffer;
+}
+
+struct arguments arguments_locate_packed(struct kernel *kernel, void *const *extra, uintptr_t end)
+{
+	uint32_t bytes = 0;
+	const char *buffer = extra_buffer(extra, end, &bytes);
+	uint32_t count = kernel ? kernel->word_count : 0;
+
+	if (!buffer || !kernel || kernel->opaque)
+		return (struct arguments){
+			.buffer = buffer, .word_count = bytes / 8, .opaque = !buffer};
+	while (count && kernel->word[count - 1].packed_offset + 8u > bytes)
+		count--;
+	return (struct arguments){.places = kernel->word, .buffer = buffer, .word_count = count};
 }
 
 static uint64_t word_read(const void *parameter, size_t offset)
@@ -55,15 +69,17 @@ static uint64_t word_or_map(const void *parameter, size_t offset, bool may_be_ma
 	return address ? address : word_read(parameter, offset);
 }
 
-uint32_t arguments_scan_buffer(const char *buffer, uint32_t count, uint64_t *pointers)
+uint32_t arguments_scan_buffer(const struct kernel_word *places, uint32_t count, const char *buffer,
+			       uint64_t *pointers)
 {
 	uint32_t found = 0;
 	uint32_t hint;
 
 	for (size_t i = 0; i < count && found < RING_MAX_POINTERS; i++) {
+		size_t offset = places ? places[i].packed_offset : 8 * i;
 		bool may_be_map =
-			8 * i % TENSOR_MAP_ALIGNMENT == 0 && i + TENSOR_MAP_WORDS <= count;
-		uint64_t word = word_or_map(buffer, 8 * i, may_be_map);
+			offset % TENSOR_MAP_ALIGNMENT == 0 && i + TENSOR_MAP_WORDS <= count;
+		uint64_t word = word_or_map(buffer, offset, may_be_map);
 
 		if (memory_is_on_device(word, &hint))
 			pointers[found++] = word;
@@ -112,11 +128,10 @@ uint32_t arguments_scan_list(struct kernel_word *places, uint32_t count, void *c
 
 		const struct allocation *last = &live->item[shared_load(place->hint) & mask];
 
-		if (unlikely(word - last->address >= last->bytes))
+		if (unlikely(word - shared_load(last->address) >= shared_load(last->bytes)))
 			return scan_by_search(places, count, list, pointers);
 		*next++ = word;
 	}
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (unlikely(version != shared_load(device_memory.version)))
 		return scan_by_search(places, count, list, pointers);
 	return next - pointers;

@@ -5,28 +5,23 @@
 #include "recorder/kernel.h"
 
 struct arguments {
-	struct kernel_word *places;
+	struct kernel_word *places; /* NULL if any word of the buffer may be a pointer */
 	void *const *list;
 	const char *buffer; /* used if there is no list */
 	uint32_t word_count;
 	bool opaque;
 };
 
-/* The buffer in a launch's `extra` list, or NULL. */
-const char *extra_buffer(void *const *extra, uintptr_t end, uint32_t *bytes);
+/* Those in the buffer of a launch's `extra` list, which has `end` at its end. */
+struct arguments arguments_locate_packed(struct kernel *kernel, void *const *extra, uintptr_t end);
 
 /* `kernel` may be NULL. */
 static ALWAYS_INLINE struct arguments arguments_locate(struct kernel *kernel,
 						       const struct vendor_api *vendor,
 						       const struct op_launch *launch)
 {
-	if (unlikely(!launch->arguments && launch->extra)) {
-		uint32_t bytes = 0;
-		const char *buffer = extra_buffer(launch->extra, vendor->extra_end, &bytes);
-
-		return (struct arguments){
-			.buffer = buffer, .word_count = bytes / 8, .opaque = !buffer};
-	}
+	if (unlikely(!launch->arguments && launch->extra))
+		return arguments_locate_packed(kernel, launch->extra, vendor->extra_end);
 	if (unlikely(!kernel || kernel->opaque || (!launch->arguments && kernel->word_count)))
 		return (struct arguments){.opaque = true};
 	return (struct arguments){.places = kernel->word,
@@ -45,7 +40,8 @@ void arguments_expect_tensor_maps(void);
 
 uint32_t arguments_scan_list(struct kernel_word *places, uint32_t count, void *const *list,
 			     uint64_t *pointers);
-uint32_t arguments_scan_buffer(const char *buffer, uint32_t count, uint64_t *pointers);
+uint32_t arguments_scan_buffer(const struct kernel_word *places, uint32_t count, const char *buffer,
+			       uint64_t *pointers);
 
 /* Stores the words that point into device memory, and no other, not even for a moment. */
 static ALWAYS_INLINE uint32_t arguments_scan(const struct arguments *arguments, uint64_t *pointers)
@@ -53,5 +49,6 @@ static ALWAYS_INLINE uint32_t arguments_scan(const struct arguments *arguments, 
 	if (likely(arguments->list))
 		return arguments_scan_list(arguments->places, arguments->word_count,
 					   arguments->list, pointers);
-	return arguments_scan_buffer(arguments->buffer, arguments->word_count, pointers);
+	return arguments_scan_buffer(arguments->places, arguments->word_count, arguments->buffer,
+				     pointers);
 }

@@ -30,6 +30,8 @@
 /* Marks may cost many times that, so until their price is known, little is earned. */
 #define UNPRICED_INCOME 0.125
 #define DEAR_NS 15e3
+/* A mark cannot show the overlap that it prevents. This is several times a launch's latency. */
+#define ASSUMED_OVERLAP_NS 10e3
 
 /* With full credit one stall in three is timed, and half as many for each such amount spent. So
  * spending settles at the income, wherever the stalls fall. */
@@ -78,7 +80,7 @@ void budget_start(void)
 
 	budget = (struct budget){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.second_ns = session.mark_budget * 1e9,
+		.second_ns = session.settings.mark_budget * 1e9,
 		.paid_until_ticks = now,
 		.random = now * UINT64_C(0x9e3779b97f4a7c15) | 1,
 		.stretch_ticks = now,
@@ -117,8 +119,8 @@ static void budget_accrue(uint64_t now_ticks)
 	if (now_ticks <= budget.paid_until_ticks)
 		return;
 
-	double income_ns =
-		(now_ticks - budget.paid_until_ticks) / session.ticks_per_ns * session.mark_budget;
+	double income_ns = (now_ticks - budget.paid_until_ticks) / session.ticks_per_ns *
+			   session.settings.mark_budget;
 
 	if (!budget.device_cost_ns)
 		income_ns *= UNPRICED_INCOME;
@@ -189,9 +191,14 @@ static bool edges_have_spare(void)
 	return budget.edges.open && budget.edges.credit_ns >= EDGE_RESERVE_S * budget.second_ns;
 }
 
+static struct account *sample_payer(void)
+{
+	return edges_have_spare() ? &budget.edges : &budget.kernels;
+}
+
 static bool spend_on_sample(bool is_first)
 {
-	struct account *payer = edges_have_spare() ? &budget.edges : &budget.kernels;
+	struct account *payer = sample_payer();
 
 	/* A shape may soon be gone, so its first sample comes before the others' next. */
 	if (is_first ? payer->credit_ns <= -budget.kernels.cap_ns
@@ -237,7 +244,7 @@ static bool spend(enum mark_purpose purpose)
 
 bool budget_spend(enum mark_purpose purpose, uint64_t now_ticks)
 {
-	if (purpose == MARK_FREE || session.mark_all)
+	if (purpose == MARK_FREE || session.settings.mark_all)
 		return true;
 	pthread_mutex_lock(&budget.lock);
 	budget_accrue(now_ticks);
@@ -246,6 +253,14 @@ bool budget_spend(enum mark_purpose purpose, uint64_t now_ticks)
 
 	pthread_mutex_unlock(&budget.lock);
 	return allowed;
+}
+
+void budget_note_lost_overlap(void)
+{
+	pthread_mutex_lock(&budget.lock);
+	sample_payer()->credit_ns -= ASSUMED_OVERLAP_NS;
+	budget.pace.credit_ns -= ASSUMED_OVERLAP_NS;
+	pthread_mutex_unlock(&budget.lock);
 }
 
 void budget_note_idle(uint64_t from_ticks, uint64_t to_ticks)

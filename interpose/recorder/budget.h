@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define BUDGET_DEFAULT_SHARE 0.002
-
 /* In the order in which they give way, last first. */
 enum mark_purpose {
 	MARK_RESULT, /* between kernels and a read-back */
@@ -25,6 +23,9 @@ void budget_start(void);
 
 /* Pays for a mark, or for both of a sample's, if that is allowed now. */
 bool budget_spend(enum mark_purpose purpose, uint64_t now_ticks);
+
+/* Pays for the overlap of two kernels that a mark has come between. */
+void budget_note_lost_overlap(void);
 
 /* Whether marks cost so much that a run of them would change the stalls that it times. */
 bool budget_is_dear(void);

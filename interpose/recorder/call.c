@@ -44,8 +44,7 @@ uint32_t call_name_define(struct thread *thread, struct call_name *name)
 	/* No lock, so that a fork inherits none. Threads that race define the same id twice. */
 	if (!id) {
 		id = shared_add(last_id, 1);
-		if (!__atomic_compare_exchange_n(&name->id, &none, id, false, __ATOMIC_ACQ_REL,
-						 __ATOMIC_ACQUIRE))
+		if (!shared_replace(name->id, &none, id))
 			id = none;
 	}
 	if (!thread_put(thread, (struct record){.type = RECORD_CALL_NAME,
@@ -104,7 +103,7 @@ void call_before(struct call *call, const struct op *op)
 	int kept_errno = *thread->errno_location;
 
 	call->op = op;
-	if (unlikely(session.mark_all))
+	if (unlikely(session.settings.mark_all))
 		tracer_prepare(thread, call->vendor);
 	site_offer(call);
 	if (op_has_stream(op))

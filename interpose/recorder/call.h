@@ -1,8 +1,7 @@
 /* What a hook does around the call that it wraps.
  *
- * A driver or HIP hook:	call_enter(), call_before(), the library, call_after().
- * A CUDA runtime hook:		outer_enter(), the library, outer_unseen() if need be,
- * outer_leave().
+ * A driver or HIP hook: call_enter(), call_before(), the library, call_after().
+ * A CUDA runtime hook: outer_enter(), the library, outer_unseen() if need be, outer_leave().
  *
  * Each of these keeps errno and the library's last error. */
 #pragma once

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cupti/tracer.h"
+#include "log/own-thread.h"
 #include "recorder/session.h"
 #include "recorder/usage.h"
 #include "recorder/window.h"
@@ -188,13 +189,10 @@ static void *collector_run(void *unused)
 
 bool collector_start(void)
 {
-	sigset_t all;
 	pthread_t id;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &program_signal_mask);
-	shared_store(started, pthread_create(&id, NULL, collector_run, NULL) == 0);
-	pthread_sigmask(SIG_SETMASK, &program_signal_mask, NULL);
+	pthread_sigmask(SIG_SETMASK, NULL, &program_signal_mask);
+	shared_store(started, own_thread_start(&id, collector_run, NULL) == 0);
 	if (started)
 		pthread_detach(id);
 	else

@@ -47,20 +47,6 @@ static struct device *device_obtain(const struct vendor_api *vendor, int ordinal
 	return device;
 }
 
-static struct device *device_of_context(const struct vendor_api *vendor, void *handle)
-{
-	void *previous;
-	int ordinal;
-
-	if (!handle || vendor->context_enter(handle, &previous) != 0)
-		return NULL;
-
-	int status = VENDOR_CALL(vendor, device_current, &ordinal);
-
-	vendor->context_leave(previous);
-	return status == 0 ? device_obtain(vendor, ordinal) : NULL;
-}
-
 uint64_t context_identity(const struct vendor_api *vendor, void *handle)
 {
 	uint64_t identity;
@@ -69,26 +55,42 @@ uint64_t context_identity(const struct vendor_api *vendor, void *handle)
 										       : 0;
 }
 
+/* False if it has been destroyed: such a context stays current until its thread sets another. */
+static bool context_describe(struct context *context)
+{
+	const struct vendor_api *vendor = context->vendor;
+	void *previous;
+	int ordinal;
+
+	if (!context->handle || vendor->context_enter(context->handle, &previous) != 0)
+		return true;
+
+	int status = VENDOR_CALL(vendor, device_current, &ordinal);
+
+	context->green = status == 0 && vendor_stream_is_green(vendor, NULL);
+	vendor->context_leave(previous);
+	if (status == 0) {
+		context->device = device_obtain(vendor, ordinal);
+		context->identity = context_identity(vendor, context->handle);
+	}
+	return status != STATUS_CONTEXT_DESTROYED;
+}
+
 static struct context *context_new(const struct vendor_api *vendor, void *handle)
 {
-	struct context *context = malloc(sizeof(*context));
+	struct context draft = {.next = contexts,
+				.vendor = vendor,
+				.handle = handle,
+				.live = true,
+				.pool.lock = PTHREAD_MUTEX_INITIALIZER};
+	int kept = vendor_error_keep(vendor);
+	struct context *context = context_describe(&draft) ? malloc(sizeof(*context)) : NULL;
 
+	vendor_error_restore(vendor, kept);
 	if (!context)
 		return NULL;
-
-	int kept = vendor_error_keep(vendor);
-
-	*context = (struct context){
-		.next = contexts,
-		.vendor = vendor,
-		.handle = handle,
-		.device = device_of_context(vendor, handle),
-		.identity = context_identity(vendor, handle),
-		.id = ++last_context_id,
-		.live = true,
-		.pool.lock = PTHREAD_MUTEX_INITIALIZER,
-	};
-	vendor_error_restore(vendor, kept);
+	*context = draft;
+	context->id = ++last_context_id;
 	shared_store(contexts, context);
 	return context;
 }

@@ -27,6 +27,7 @@ struct context {
 	bool live;
 	bool defined;
 	bool created; /* seen to be made as one that is not primary */
+	bool green;
 
 	/* Work that was submitted up to these times is known to be finished. */
 	uint64_t synced_ticks;
@@ -41,11 +42,11 @@ struct context *contexts_first(void);
 
 struct context *context_find(const struct vendor_api *vendor, void *handle);
 
-/* The library's number for the context, which unlike a handle is never used again. 0 if not known.
- */
+/* The library's number for the context, or 0. Unlike a handle, it is never used again. */
 uint64_t context_identity(const struct vendor_api *vendor, void *handle);
 
-/* Finds a context that the library vouches for, or makes it. NULL if there is no memory. */
+/* Finds a context that the library vouches for, or makes it. NULL if it has been destroyed, or
+ * there is no memory. */
 struct context *context_obtain(const struct vendor_api *vendor, void *handle);
 
 /* NULL if the thread has none. */

@@ -54,7 +54,7 @@ static inline bool call_is_sampled(struct call *call, uint32_t shape)
 
 	return !sampler_pass(&thread->sampler, shape) &&
 	       sampler_take(&thread->sampler, shape, thread->begin_ticks,
-			    marks_are_possible() && !session.mark_all);
+			    marks_are_possible() && !session.settings.mark_all);
 }
 
 /* Tells the marks of work that the library has taken, unless it did not run. */

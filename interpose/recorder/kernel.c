@@ -52,10 +52,14 @@ static bool kernel_read_layout(struct kernel *kernel, const struct kernel_facts 
 
 		if (status != 0)
 			return status == STATUS_INVALID_VALUE;
-		for (size_t at = -offset % 8; at + 8 <= bytes; at += 8) {
+		/* Whatever holds a pointer is aligned and sized as one. */
+		if (offset % 8 || bytes % 8)
+			continue;
+		for (size_t at = 0; at < bytes; at += 8) {
 			if (kernel->word_count == MOST_WORDS)
 				return false;
-			kernel->word[kernel->word_count++] = (struct kernel_word){index, at, 0};
+			kernel->word[kernel->word_count++] =
+				(struct kernel_word){index, at, offset + at, 0};
 		}
 	}
 	return false;
@@ -72,7 +76,7 @@ static bool kernel_equal(const struct kernel *a, const struct kernel *b)
 		return false;
 	for (uint32_t i = 0; i < a->word_count; i++)
 		if (a->word[i].parameter != b->word[i].parameter ||
-		    a->word[i].offset != b->word[i].offset)
+		    a->word[i].packed_offset != b->word[i].packed_offset)
 			return false;
 	return true;
 }

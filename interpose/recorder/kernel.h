@@ -8,11 +8,12 @@
 /* CUDA allows 32,764 bytes of parameters, and HIP fewer. */
 #define MOST_PARAMETER_BYTES 32768
 
-/* An aligned eight bytes of a kernel's parameters: any of them may hold a pointer. */
+/* An aligned eight bytes of a parameter that could hold a pointer. */
 struct kernel_word {
 	uint16_t parameter;
-	uint16_t offset;
-	uint32_t hint; /* for memory_is_on_device() */
+	uint16_t offset;	/* in the parameter */
+	uint16_t packed_offset; /* in an `extra` buffer */
+	uint32_t hint;		/* for memory_is_on_device() */
 };
 
 /* Never freed. Only `epoch` and the hints change once it is in the table. */

@@ -23,6 +23,8 @@ void launch_before(struct call *call)
 		return;
 	call->sampled = call_is_sampled(call, launch_shape(&call->op->launch));
 	marks_before_work(call->thread, call->stream, WORK_KERNEL, call->sampled);
+	if (call->op->may_overlap && stream_ends_in_marked_kernels(call->stream))
+		budget_note_lost_overlap();
 }
 
 static void launch_record(struct call *call)

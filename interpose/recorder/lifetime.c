@@ -48,7 +48,8 @@ void alloc_after(struct call *call)
 			allocation.bytes *= *memory->pitch_result;
 		if (context && context->device && context_define(call->thread, context))
 			allocation.device = context->device->id;
-		if (context && !memory->outlives_context)
+		/* What is made in a green context belongs to the primary one. */
+		if (context && !context->green && !memory->outlives_context)
 			allocation.context = context->id;
 		if (!allocation.bytes && allocation.address)
 			allocation.bytes = bytes_from(call->vendor, allocation.address);
@@ -157,32 +158,41 @@ void context_create_after(struct call *call)
 	CALL_RECORD(call, RECORD_CALL, purpose);
 }
 
+static bool context_is_named(const struct call *call, const struct context *context)
+{
+	const struct op_context *ending = &call->op->context;
+
+	return (ending->ending == ENDS_HANDLE || ending->ending == ENDS_GREEN) &&
+	       context->handle == ending->handle;
+}
+
 static bool context_is_at_risk(const struct call *call, const struct context *context)
 {
 	const struct op_context *ending = &call->op->context;
 
 	if (!shared_load(context->live) || context->vendor != call->vendor)
 		return false;
-	if (ending->ending == ENDS_HANDLE)
-		return context->handle == ending->handle;
-	if (shared_load(context->created))
+	if (context_is_named(call, context))
+		return true;
+	if (ending->ending == ENDS_HANDLE || shared_load(context->created))
 		return false;
-	return ending->ending == ENDS_CURRENT_DEVICE || !context->device ||
-	       context->device->ordinal == ending->device;
+	return ending->ending == ENDS_CURRENT_DEVICE || ending->ending == ENDS_GREEN ||
+	       !context->device || context->device->ordinal == ending->device;
 }
 
 static bool context_has_ended(const struct call *call, const struct context *context)
 {
 	enum context_ending ending = call->op->context.ending;
 
-	if (ending == ENDS_HANDLE || ending == ENDS_PRIMARY || !context->device)
+	if (context_is_named(call, context) || ending == ENDS_PRIMARY || !context->device)
 		return true;
 	if (ending == ENDS_CURRENT_DEVICE && call->context &&
 	    call->context->device == context->device)
 		return true;
 	/* Another thread may have made it active again, under the same handle. */
 	return !call->vendor->primary_is_active(context->device->ordinal) ||
-	       context_identity(call->vendor, context->handle) != context->identity;
+	       (!context->green &&
+		context_identity(call->vendor, context->handle) != context->identity);
 }
 
 void context_destroy_before(struct call *call)

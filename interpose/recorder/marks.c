@@ -39,7 +39,7 @@ enum work work_of_copy(enum direction direction, uint64_t bytes)
 
 bool marks_are_possible(void)
 {
-	return session.marking && !shared_load(collector.open_captures) &&
+	return shared_load(session.marking) && !shared_load(collector.open_captures) &&
 	       !shared_load(collector.finished);
 }
 
@@ -108,7 +108,8 @@ static void mark_submit_with_twin(struct thread *thread, struct stream *stream)
 		mark_submit(thread, stream, begin);
 	vendor_error_restore(vendor, kept);
 	if (begin)
-		shared_store(stream->tail, TAIL_NOTHING);
+		shared_store(stream->marked_kernels,
+			     shared_swap(stream->tail, TAIL_NOTHING) == TAIL_KERNELS);
 }
 
 /* The mark's time is kept out of the call's. */
@@ -117,7 +118,8 @@ static void mark_place(struct thread *thread, struct stream *stream, enum mark_p
 {
 	struct context *context = stream->context;
 
-	if (!context->handle || !shared_load(stream->defined) ||
+	/* The collector could not read a green context's marks without making it current. */
+	if (!context->handle || context->green || !shared_load(stream->defined) ||
 	    !budget_spend(purpose, thread->begin_ticks))
 		return;
 	if (when == AFTER_CALL || thread->newest || thread->spill_bytes)
@@ -140,17 +142,25 @@ static bool stream_ends_in(const struct stream *stream, enum tail tail)
 	return shared_load(stream->tail) == tail && !stream_is_drained(stream);
 }
 
+/* For a call that puts nothing on the stream, where a mark must add no wait of its own. */
+static bool kernels_may_be_closed(const struct stream *stream)
+{
+	return stream_ends_in(stream, TAIL_KERNELS) && !stream_would_wait_longer(stream);
+}
+
 static bool sweep_takes(const struct sweep *sweep, const struct stream *stream)
 {
 	enum stream_kind kind = shared_load(stream->kind);
 
+	if (shared_load(stream->green))
+		return false;
 	if (sweep->blocking_only && (kind == STREAM_NON_BLOCKING || kind == STREAM_LEGACY))
 		return false;
 	/* No handle names another thread's stream, or an implicit one of another context. */
 	if (kind == STREAM_PER_THREAD && shared_load(stream->owner) != sweep->thread)
 		return false;
 	return (sweep->is_current || !stream_is_implicit(shared_load(stream->handle))) &&
-	       stream_ends_in(stream, TAIL_KERNELS);
+	       kernels_may_be_closed(stream);
 }
 
 static void sweep_visit(struct stream *stream, void *data)
@@ -164,18 +174,23 @@ static void sweep_visit(struct stream *stream, void *data)
 	stream_release(stream);
 }
 
-/* Ends the run of kernels that a call on this stream will wait for. */
-static void mark_kernels(struct thread *thread, struct stream *stream, enum mark_purpose purpose)
+static void mark_kernels_of_others(struct thread *thread, struct stream *stream,
+				   enum mark_purpose purpose)
 {
 	if (stream->kind == STREAM_LEGACY)
 		streams_visit(stream->context, sweep_visit,
 			      &(struct sweep){thread, stream->context, purpose, true, true});
+}
+
+/* Ends the runs of kernels that work on this stream will wait for. */
+static void mark_kernels(struct thread *thread, struct stream *stream, enum mark_purpose purpose)
+{
+	mark_kernels_of_others(thread, stream, purpose);
 	if (stream_ends_in(stream, TAIL_KERNELS))
 		mark_place(thread, stream, purpose, BEFORE_CALL);
 }
 
-/* Loading a model takes thousands of copies, which must not leave the first steps without credit.
- */
+/* A model's loading takes thousands of copies, which must leave credit for the first steps. */
 static enum mark_purpose copy_purpose(void)
 {
 	return shared_load(copies_since_kernel) < LOAD_COPIES ? MARK_EDGE : MARK_LOAD;
@@ -222,7 +237,7 @@ static bool stall_take(struct thread *thread, const struct stream *stream, enum 
 	bool may_stall = work == WORK_WAIT || work == WORK_LARGE_READ_BACK ||
 			 (work == WORK_LARGE_COPY && copy_purpose() == MARK_EDGE);
 
-	return may_stall && budget_is_dear() && !session.mark_all &&
+	return may_stall && budget_is_dear() && !session.settings.mark_all &&
 	       budget_spend(stream == shared_load(kernel_stream) ? MARK_STALL : MARK_SIDE,
 			    thread->begin_ticks);
 }
@@ -233,7 +248,7 @@ void marks_before_work(struct thread *thread, struct stream *stream, enum work w
 	if (!marks_are_possible() || !stream_id(thread, stream))
 		return;
 	stall_is_sampled = stall_take(thread, stream, work);
-	if (!sampled && !stall_is_sampled && !session.mark_all)
+	if (!sampled && !stall_is_sampled && !session.settings.mark_all)
 		mark_edge(thread, stream, work);
 	else if (shared_load(stream->tail) != TAIL_NOTHING || stream_is_drained(stream))
 		mark_place(thread, stream, MARK_FREE, BEFORE_CALL);
@@ -267,7 +282,7 @@ void marks_after_work(struct thread *thread, struct stream *stream, enum work wo
 	if (!marks_are_possible())
 		return;
 	/* A result is mostly followed by a sync, which times it for nothing. */
-	if (sampled || session.mark_all)
+	if (sampled || session.settings.mark_all)
 		mark_place(thread, stream, MARK_FREE, AFTER_CALL);
 	else if (tail == TAIL_UNFINISHED && work != WORK_RESULT && !finished)
 		mark_place(thread, stream, work == WORK_WAIT ? MARK_EDGE : copy_purpose(),
@@ -286,8 +301,11 @@ void marks_before_event(struct thread *thread, struct stream *stream)
 
 void marks_before_sync(struct thread *thread, struct stream *stream)
 {
-	if (marks_are_possible())
-		mark_kernels(thread, stream, MARK_EDGE);
+	if (!marks_are_possible())
+		return;
+	mark_kernels_of_others(thread, stream, MARK_EDGE);
+	if (kernels_may_be_closed(stream))
+		mark_place(thread, stream, MARK_EDGE, BEFORE_CALL);
 }
 
 void marks_before_context_sync(struct thread *thread, struct context *context)
@@ -304,7 +322,6 @@ void marks_before_context_sync(struct thread *thread, struct context *context)
 void marks_after_busy_poll(struct thread *thread, struct stream *stream)
 {
 	/* On the legacy stream, a mark would order the other streams' work. */
-	if (marks_are_possible() && stream->kind != STREAM_LEGACY &&
-	    stream_ends_in(stream, TAIL_KERNELS))
+	if (marks_are_possible() && stream->kind != STREAM_LEGACY && kernels_may_be_closed(stream))
 		mark_place(thread, stream, MARK_EDGE, AFTER_CALL);
 }

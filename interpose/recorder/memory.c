@@ -13,6 +13,24 @@ static struct allocation_set pinned_memory;
 static struct allocation_set *const sets[] = {&device_memory, &pinned_memory};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Items are read and written member by member, in order with the version: a reader that has seen
+ * any part of a change then sees that the version has moved. */
+static struct allocation item_load(const struct allocation *item)
+{
+	return (struct allocation){shared_load(item->address), shared_load(item->bytes),
+				   shared_load(item->context), shared_load(item->device),
+				   shared_load(item->kind)};
+}
+
+static void item_store(struct allocation *item, const struct allocation *value)
+{
+	shared_store(item->address, value->address);
+	shared_store(item->bytes, value->bytes);
+	shared_store(item->context, value->context);
+	shared_store(item->device, value->device);
+	shared_store(item->kind, value->kind);
+}
+
 /* The index of the first allocation that ends after `address`. */
 static size_t list_search(const struct allocation_list *list, size_t count, uint64_t address)
 {
@@ -20,8 +38,9 @@ static size_t list_search(const struct allocation_list *list, size_t count, uint
 
 	while (low < count) {
 		size_t middle = (low + count) / 2;
+		const struct allocation *item = &list->item[middle];
 
-		if (list->item[middle].address + list->item[middle].bytes <= address)
+		if (shared_load(item->address) + shared_load(item->bytes) <= address)
 			low = middle + 1;
 		else
 			count = middle;
@@ -36,9 +55,9 @@ static bool set_peek(const struct allocation_set *set, uint64_t address, struct 
 	size_t count = list ? shared_load(list->count) : 0;
 	size_t at = list_search(list, count, address);
 
-	if (at == count || list->item[at].address > address)
+	if (at == count || shared_load(list->item[at].address) > address)
 		return false;
-	*found = list->item[at];
+	*found = item_load(&list->item[at]);
 	*index = at;
 	return true;
 }
@@ -49,7 +68,6 @@ static bool set_find(const struct allocation_set *set, uint64_t address, struct 
 	uint32_t version = shared_load(set->version);
 	bool exists = set_peek(set, address, found, index);
 
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (likely(version % 2 == 0 && version == shared_load(set->version)))
 		return exists;
 	pthread_mutex_lock(&lock);
@@ -83,16 +101,20 @@ static void set_splice(struct allocation_set *set, size_t first, size_t end,
 		       const struct allocation *added)
 {
 	struct allocation_list *list = set->list;
-	size_t tail = list->count - end;
+	struct allocation *from = &list->item[end], *to = &list->item[first + !!added];
+	size_t tail = list->count - end, count = first + !!added + tail;
 
 	shared_add(set->version, 1);
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-	memmove(&list->item[first + !!added], &list->item[end], tail * sizeof(list->item[0]));
+	for (size_t moved = 0; moved < tail; moved++) {
+		size_t i = to < from ? moved : tail - 1 - moved;
+
+		item_store(&to[i], &from[i]);
+	}
 	if (added)
-		list->item[first] = *added;
-	for (size_t i = first + !!added + tail; i < list->count; i++)
-		list->item[i].bytes = 0;
-	shared_store(list->count, first + !!added + tail);
+		item_store(&list->item[first], added);
+	for (size_t i = count; i < list->count; i++)
+		shared_store(list->item[i].bytes, 0);
+	shared_store(list->count, count);
 	shared_add(set->version, 1);
 }
 

@@ -75,6 +75,7 @@ struct op_memory {
 
 enum context_ending {
 	ENDS_HANDLE,	      /* the context named */
+	ENDS_GREEN,	      /* the same, and its primary context if nobody else holds that */
 	ENDS_PRIMARY,	      /* the primary context of `device` */
 	ENDS_PRIMARY_IF_LAST, /* the same, if nobody else holds it */
 	ENDS_CURRENT_DEVICE,
@@ -110,6 +111,7 @@ struct op {
 	bool synchronous; /* a copy that is not of the Async kind */
 	bool poll;	  /* a sync that does not block */
 	bool batched;	  /* `batch` is the member in use */
+	bool may_overlap; /* a launch that may start before the kernel ahead of it has ended */
 	void *stream;
 	void *event; /* on a launch: an event that it records at its end */
 	union {

@@ -34,7 +34,7 @@ static ALWAYS_INLINE bool quick_applies(struct quick *quick, const struct vendor
 	quick->kernel = kernel_find(op->launch.function);
 	return likely(stream && shared_load(stream->tail) == TAIL_KERNELS &&
 		      shared_load(stream->defined) && quick->kernel &&
-		      !shared_load(collector.open_captures) && !session.mark_all &&
+		      !shared_load(collector.open_captures) && !session.settings.mark_all &&
 		      sampler_pass(&thread->sampler, launch_shape(&op->launch)));
 }
 

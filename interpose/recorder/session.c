@@ -1,7 +1,6 @@
 #include "recorder/session.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,7 +9,7 @@
 #include <unistd.h>
 
 #include "cupti/tracer.h"
-#include "gputap/settings.h"
+#include "log/write-guard.h"
 #include "recorder/anonymous.h"
 #include "recorder/budget.h"
 #include "recorder/collector.h"
@@ -35,6 +34,8 @@ static size_t unhooked_count;
 void session_complain(const char *format, ...)
 {
 	static bool complained;
+	int kept_errno = errno;
+	struct write_guard guard;
 	char cause[768];
 	va_list arguments;
 
@@ -43,33 +44,10 @@ void session_complain(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
+	write_guard_begin(&guard);
 	dprintf(STDERR_FILENO, "gputap: %s\n", cause);
-}
-
-static double setting_mark_budget(void)
-{
-	const char *text = getenv("GPUTAP_MARK_BUDGET");
-	char *end;
-
-	if (!text || !*text)
-		return BUDGET_DEFAULT_SHARE;
-
-	/* The program may have set a locale whose decimal point is a comma. */
-	locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
-	double share = plain ? strtod_l(text, &end, plain) : strtod(text, &end);
-
-	if (plain)
-		freelocale(plain);
-	if (end != text && *end == '%') {
-		share /= 100;
-		end++;
-	}
-	if (end != text && !*end && share >= 0 && share <= 1)
-		return share;
-	session_complain("GPUTAP_MARK_BUDGET=%s is not a share of run time such as 0.002 or 0.2%%; "
-			 "using the default",
-			 text);
-	return BUDGET_DEFAULT_SHARE;
+	write_guard_end(&guard);
+	errno = kept_errno;
 }
 
 static void report_unhooked(size_t first)
@@ -164,14 +142,12 @@ static void session_start(void)
 		return;
 	}
 	session.ticks_per_ns = ticks_per_ns();
-	session.mark_budget = setting_mark_budget();
-	session.mark_all = setting_choice("GPUTAP_DETAIL", SETTING_DETAIL);
 	budget_start();
 	shared_store(session.ring, ring);
 	report_unhooked(0);
 	window_start();
 	if (shared_load(session.closed) || !collector_start())
-		session.marking = false;
+		shared_store(session.marking, false);
 }
 
 bool session_open(void)

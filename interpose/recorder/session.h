@@ -12,8 +12,6 @@ struct session {
 	struct ring *ring;
 	uint32_t generation; /* rises at a fork; tells whether something is defined in this log */
 	double ticks_per_ns;
-	double mark_budget; /* a share of run time */
-	bool mark_all;
 	bool marking;
 	bool taking_sites;
 	bool stopped; /* its duration is over, so calls are only passed through */
@@ -37,7 +35,7 @@ void session_stop(void);
  * Keeps errno. */
 bool session_write_out(void);
 
-/* Says on stderr what went wrong, if nothing has been said before. */
+/* Says on stderr what went wrong, if nothing has been said before. Keeps errno. */
 void session_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reports an entry point whose calls will go unseen, once there is a log to report it in. */

@@ -1,10 +1,11 @@
 #include "recorder/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "gputap/settings.h"
 #include "recorder/session.h"
+
+#define DEFAULT_MARK_BUDGET (0.002 * SETTING_WHOLE_SHARE)
 
 static void setting_refuse(const char *name, const char *text, const char *wanted)
 {
@@ -12,15 +13,17 @@ static void setting_refuse(const char *name, const char *text, const char *wante
 }
 
 static int64_t setting_quantity(const char *name, bool (*parse)(const char *, int64_t *),
-				const char *hint)
+				const char *hint, int64_t fallback)
 {
 	const char *text = getenv(name);
-	int64_t value = 0;
+	int64_t value;
 
-	if (!text || !*text || parse(text, &value))
+	if (!text || !*text)
+		return fallback;
+	if (parse(text, &value))
 		return value;
 	setting_refuse(name, text, hint);
-	return 0;
+	return fallback;
 }
 
 int setting_choice(const char *name, const char *choices)
@@ -37,11 +40,16 @@ int setting_choice(const char *name, const char *choices)
 struct settings settings_read(void)
 {
 	return (struct settings){
-		.delay_ns = setting_quantity("GPUTAP_DELAY", setting_parse_time, SETTING_TIME_HINT),
-		.duration_ns =
-			setting_quantity("GPUTAP_DURATION", setting_parse_time, SETTING_TIME_HINT),
-		.most_bytes =
-			setting_quantity("GPUTAP_MAX_SIZE", setting_parse_size, SETTING_SIZE_HINT),
+		.delay_ns =
+			setting_quantity("GPUTAP_DELAY", setting_parse_time, SETTING_TIME_HINT, 0),
+		.duration_ns = setting_quantity("GPUTAP_DURATION", setting_parse_time,
+						SETTING_TIME_HINT, 0),
+		.most_bytes = setting_quantity("GPUTAP_MAX_SIZE", setting_parse_size,
+					       SETTING_SIZE_HINT, 0),
 		.sites = setting_choice("GPUTAP_SITES", SETTING_SITES),
+		.mark_budget = setting_quantity("GPUTAP_MARK_BUDGET", setting_parse_share,
+						SETTING_SHARE_HINT, DEFAULT_MARK_BUDGET) /
+			       SETTING_WHOLE_SHARE,
+		.mark_all = setting_choice("GPUTAP_DETAIL", SETTING_DETAIL),
 	};
 }

@@ -4,10 +4,17 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+#include "log/ticks.h"
+
 #define shared_load(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define shared_store(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 #define shared_add(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_ACQ_REL)
 #define shared_swap(variable, value) __atomic_exchange_n(&(variable), value, __ATOMIC_ACQ_REL)
+
+/* Stores the value if the variable holds `*expected`, and else puts what it holds there. */
+#define shared_replace(variable, expected, value)                                                  \
+	__atomic_compare_exchange_n(&(variable), expected, value, false, __ATOMIC_ACQ_REL,         \
+				    __ATOMIC_ACQUIRE)
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -17,14 +24,10 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For a caller that may hold something which the lock's holder is waiting for. False after a
- * second.
- */
+/* For a caller that may hold something which the lock's holder is waiting for. False after 1 s. */
 static inline bool lock_with_patience(pthread_mutex_t *lock)
 {
-	struct timespec deadline;
+	struct timespec deadline = clock_deadline(CLOCK_REALTIME, NS_PER_S);
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec++;
 	return pthread_mutex_timedlock(lock, &deadline) == 0;
 }

@@ -40,19 +40,14 @@ __attribute__((constructor)) static void stacks_note_load(void)
 	loaded_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
-static int64_t time_ns(struct timespec time)
-{
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 /* A file that has changed since the process started may not be the one that it loaded. */
 static void file_identify(const char *path, uint64_t *field)
 {
 	struct stat status;
 
-	if (stat(path, &status) == 0 && time_ns(status.st_ctim) < loaded_ns) {
+	if (stat(path, &status) == 0 && timespec_ns(status.st_ctim) < loaded_ns) {
 		field[OBJECT_FILE_BYTES] = status.st_size;
-		field[OBJECT_MODIFIED_NS] = time_ns(status.st_mtim);
+		field[OBJECT_MODIFIED_NS] = timespec_ns(status.st_mtim);
 	}
 }
 

@@ -42,7 +42,7 @@ static void stream_end(struct stream *stream)
 
 /* Call with the lock held. */
 static struct stream *stream_new(struct context *context, void *handle, enum stream_kind kind,
-				 struct thread *owner)
+				 struct thread *owner, bool green)
 {
 	struct stream *stream = streams;
 
@@ -61,7 +61,9 @@ static struct stream *stream_new(struct context *context, void *handle, enum str
 	shared_store(stream->context, context);
 	shared_store(stream->kind, kind);
 	shared_store(stream->owner, owner);
+	shared_store(stream->green, green);
 	shared_store(stream->defined, false);
+	shared_store(stream->marked_kernels, false);
 	shared_store(stream->tail, TAIL_NOTHING);
 	shared_store(stream->work_ticks, 0);
 	shared_store(stream->synced_ticks, 0);
@@ -87,7 +89,7 @@ static struct stream *stream_own(struct thread *thread, struct context *context)
 	if (!stream) {
 		pthread_mutex_lock(&lock);
 		stream = stream_new(context, (void *)STREAM_HANDLE_PER_THREAD, STREAM_PER_THREAD,
-				    thread);
+				    thread, context->green);
 		pthread_mutex_unlock(&lock);
 	}
 	return thread->own_stream = stream;
@@ -102,8 +104,8 @@ struct stream *stream_implicit(struct thread *thread, struct context *context, b
 	if (unlikely(!shared_load(context->legacy))) {
 		pthread_mutex_lock(&lock);
 		if (!context->legacy)
-			shared_store(context->legacy,
-				     stream_new(context, NULL, STREAM_LEGACY, NULL));
+			shared_store(context->legacy, stream_new(context, NULL, STREAM_LEGACY, NULL,
+								 context->green));
 		pthread_mutex_unlock(&lock);
 	}
 	return shared_load(context->legacy);
@@ -121,6 +123,7 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 
 	int kept = vendor_error_keep(vendor);
 	void *owner = NULL;
+	bool green = false;
 	int capture = 0;
 	unsigned flags;
 
@@ -129,6 +132,7 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 		owner = vendor->stream_context(handle);
 		if (VENDOR_CALL(vendor, stream_flags, handle, &flags) == 0)
 			non_blocking = flags & STREAM_FLAG_NON_BLOCKING;
+		green = vendor_stream_is_green(vendor, handle);
 	}
 	vendor_error_restore(vendor, kept);
 
@@ -143,7 +147,8 @@ struct stream *stream_adopt(struct thread *thread, const struct vendor_api *vend
 
 	if (!stream) {
 		stream = stream_new(context, handle,
-				    non_blocking ? STREAM_NON_BLOCKING : STREAM_BLOCKING, NULL);
+				    non_blocking || green ? STREAM_NON_BLOCKING : STREAM_BLOCKING,
+				    NULL, green);
 		table_set(&streams_by_handle, handle, stream);
 	}
 	pthread_mutex_unlock(&lock);
@@ -228,23 +233,36 @@ bool stream_has_finished(const struct stream *stream, uint64_t ticks)
 		ticks <= shared_load(context->blocking_synced_ticks));
 }
 
-static void visit_check_drained(struct stream *stream, void *idle)
+static bool stream_is_busy_since(const struct stream *stream, uint64_t ticks)
 {
-	if (shared_load(stream->kind) != STREAM_NON_BLOCKING && !stream_is_drained(stream))
-		*(bool *)idle = false;
+	return shared_load(stream->work_ticks) > ticks && !stream_is_drained(stream);
+}
+
+/* Whether it implicitly waits for unfinished work that came after `ticks`. */
+static bool stream_waits_for_others(const struct stream *stream, uint64_t ticks)
+{
+	const struct context *context = shared_load(stream->context);
+	const struct stream *legacy = shared_load(context->legacy);
+	enum stream_kind kind = shared_load(stream->kind);
+
+	if (kind != STREAM_LEGACY)
+		return kind != STREAM_NON_BLOCKING && legacy && stream_is_busy_since(legacy, ticks);
+	for (const struct stream *other = shared_load(streams); other; other = other->next)
+		if (stream_is_in(other, context) &&
+		    shared_load(other->kind) != STREAM_NON_BLOCKING &&
+		    stream_is_busy_since(other, ticks))
+			return true;
+	return false;
 }
 
 bool stream_is_idle(const struct stream *stream)
 {
-	const struct stream *legacy = shared_load(stream->context->legacy);
-	bool idle = stream_is_drained(stream);
+	return stream_is_drained(stream) && !stream_waits_for_others(stream, 0);
+}
 
-	if (!idle || stream->kind == STREAM_NON_BLOCKING)
-		return idle;
-	if (stream->kind != STREAM_LEGACY)
-		return !legacy || stream_is_drained(legacy);
-	streams_visit(stream->context, visit_check_drained, &idle);
-	return idle;
+bool stream_would_wait_longer(const struct stream *stream)
+{
+	return stream_waits_for_others(stream, shared_load(stream->work_ticks));
 }
 
 void stream_note_synced(struct stream *stream, uint64_t ticks)

@@ -24,6 +24,8 @@ struct stream {
 	bool live;
 	bool defined;
 	bool began_capture;
+	bool green;	     /* so only calls that name it may mark it */
+	bool marked_kernels; /* its last mark came right after a kernel */
 	enum stream_kind kind;
 	enum tail tail;
 	uint64_t work_ticks;   /* when work was last submitted */
@@ -106,8 +108,18 @@ static inline bool stream_is_drained(const struct stream *stream)
 	return stream_has_finished(stream, shared_load(stream->work_ticks));
 }
 
+static inline bool stream_ends_in_marked_kernels(const struct stream *stream)
+{
+	return shared_load(stream->tail) == TAIL_NOTHING && shared_load(stream->marked_kernels) &&
+	       !stream_is_drained(stream);
+}
+
 /* Drained, and so are the streams that it implicitly waits for. */
 bool stream_is_idle(const struct stream *stream);
+
+/* Whether anything that is put on it now would wait for more than its own work does: for later work
+ * on the streams that it is implicitly ordered with. */
+bool stream_would_wait_longer(const struct stream *stream);
 
 void stream_note_synced(struct stream *stream, uint64_t ticks);
 

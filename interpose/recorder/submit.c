@@ -103,7 +103,7 @@ void wait_before(struct call *call)
 {
 	const struct op *op = call->op;
 
-	call->harmless = op->kind == OP_EVENT_WAIT && call->stream && !session.mark_all &&
+	call->harmless = op->kind == OP_EVENT_WAIT && call->stream && !session.settings.mark_all &&
 			 !event_may_hold(op->event, call->stream);
 	if (!call->harmless)
 		call_prepare_work(call, WORK_WAIT);

@@ -28,8 +28,7 @@ static inline uint32_t table_hash(uint64_t key)
 	return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
 }
 
-/* A key for some bytes, which goes on from `before` unless that is NULL. It is their 64-bit FNV-1a.
- */
+/* A key for some bytes: their 64-bit FNV-1a, which goes on from `before` unless that is NULL. */
 static inline const void *table_key(const void *before, const void *data, size_t bytes)
 {
 	uint64_t hash = before ? (uintptr_t)before : UINT64_C(0xcbf29ce484222325);

@@ -42,8 +42,7 @@ struct thread {
 	bool newest_in_ring;
 	size_t spill_bytes;
 
-	/* CUPTI's numbers for calls: the first heard since this was cleared, and the last recorded
-	 */
+	/* CUPTI's numbers for calls: the first heard since this was cleared; the last recorded */
 	uint32_t heard_number;
 	uint32_t last_number;
 

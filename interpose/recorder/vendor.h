@@ -23,7 +23,8 @@ struct kernel_facts {
 	bool ask_later;
 };
 
-/* The functions that the recorder calls as the library has them. Any of them may be NULL. */
+/* The functions that the recorder calls as the library has them. Any of them may be NULL.
+ * Threads whose first calls come at once each store them, so they are read with shared_load(). */
 struct vendor_calls {
 	int (*context_identity)(void *context, uint64_t *identity);
 	int (*device_current)(int *ordinal);
@@ -41,7 +42,10 @@ struct vendor_calls {
 };
 
 #define CALL_IF_PRESENT(function, ...)                                                             \
-	(likely(function) ? (function)(__VA_ARGS__) : STATUS_NOT_SUPPORTED)
+	({                                                                                         \
+		__auto_type present = shared_load(function);                                       \
+		likely(present) ? present(__VA_ARGS__) : STATUS_NOT_SUPPORTED;                     \
+	})
 #define VENDOR_CALL(vendor, member, ...) CALL_IF_PRESENT((vendor)->calls->member, __VA_ARGS__)
 
 /* Functions that return an int return the library's status, and fail if it lacks the call. */
@@ -66,7 +70,12 @@ struct vendor_api {
 	/* All but the name and the size. */
 	void (*device_describe)(int ordinal, struct device_facts *facts);
 	bool (*is_device_address)(uint64_t address); /* optional */
-	void *(*stream_context)(void *stream);	     /* NULL if it will not say */
+	/* NULL if it will not say. That of a green stream is the primary one, where it can be had.
+	 */
+	void *(*stream_context)(void *stream);
+	/* Optional. A green context is a part of a device, and only the thread that uses it may
+	 * touch it. The NULL stream stands for the current context. */
+	bool (*stream_is_green)(void *stream);
 	int (*event_create)(void **event);
 	struct kernel_facts (*kernel_describe)(const struct op_launch *launch, void *stream);
 
@@ -75,6 +84,11 @@ struct vendor_api {
 	 * OP_OTHER. False if the node cannot be read. */
 	bool (*node_read)(void *node, struct op *op);
 };
+
+static inline bool vendor_stream_is_green(const struct vendor_api *vendor, void *stream)
+{
+	return vendor->stream_is_green && vendor->stream_is_green(stream);
+}
 
 static inline int vendor_error_keep(const struct vendor_api *vendor)
 {

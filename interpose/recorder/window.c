@@ -13,7 +13,8 @@ static void window_enter(int next)
 	since_ns = clock_read_ns(CLOCK_MONOTONIC);
 	shared_store(state, next);
 	shared_store(session.taking_sites, open && session.settings.sites != SITES_OFF);
-	shared_store(session.marking, open && (session.mark_all || session.mark_budget > 0));
+	shared_store(session.marking,
+		     open && (session.settings.mark_all || session.settings.mark_budget > 0));
 }
 
 void window_start(void)

@@ -162,13 +162,16 @@ static void poll_traffic(struct gpu_sensor *sensor, struct ring_thread *writer)
 	}
 }
 
+void gpu_sensor_open(struct gpu_sensor *sensor)
+{
+	sensor->state = sensor->library->open(&sensor->probe);
+}
+
 void gpu_sensor_poll(struct gpu_sensor *sensor, struct ring_thread *writer, bool is_last)
 {
-	bool is_first = !sensor->is_tried;
+	bool is_first = !sensor->is_polled;
 
-	if (is_first)
-		sensor->state = sensor->library->open(&sensor->probe);
-	sensor->is_tried = true;
+	sensor->is_polled = true;
 	if (sensor->state != SENSOR_OPEN) {
 		if (!sensor->is_defined)
 			define(sensor, writer);

@@ -20,7 +20,7 @@ struct gpu_sensor {
 	bool with_traffic;
 	struct probe probe;
 
-	bool is_tried, is_defined;
+	bool is_polled, is_defined;
 	enum sensor_state state;
 	struct counter counter;
 	uint64_t energy_flags;
@@ -29,7 +29,9 @@ struct gpu_sensor {
 	struct pace energy_pace, clocks_pace, tenants_pace, traffic_pace;
 };
 
-/* The first poll opens the library. The last reads only the energy. */
+void gpu_sensor_open(struct gpu_sensor *sensor);
+
+/* The last poll reads only the energy. */
 void gpu_sensor_poll(struct gpu_sensor *sensor, struct ring_thread *writer, bool is_last);
 
 /* The CPU's sensor has id 1. */

@@ -1,5 +1,6 @@
 /* A thread that reads sensors at a steady pace, and gets out of the way of a fork and an exit.
- * It has every signal blocked. Whoever waits for it gives up after a quarter of a second. */
+ * It has every signal blocked. Whoever waits for it gives up after a quarter of a second,
+ * unless it is opening a library. */
 #pragma once
 
 #include <pthread.h>
@@ -11,9 +12,9 @@ struct poller {
 	const char *name;
 	int64_t period_ns;
 	bool own_descriptors; /* it has a table of its own, which the host cannot touch */
-	void (*poll)(void *data, struct ring_thread *writer, bool is_last);
+	void (*poll)(struct poller *poller, struct ring_thread *writer, bool is_last);
 	void *data;
-	bool (*prepare)(void); /* optional; it comes first, and the start waits a little for it */
+	void (*prepare)(void); /* optional; it comes first, and the start waits a little for it */
 
 	struct poller_state {
 		pid_t pid; /* 0 until it is started */
@@ -21,11 +22,16 @@ struct poller {
 		struct ring *ring;
 		pthread_mutex_t polling;
 		sem_t wake, begun, stopped;
+		int64_t awaited_until_ns;
 		bool stopping, ending;
 	} state;
 };
 
 bool poller_start(struct poller *poller, struct ring *ring);
+
+/* For its own thread. A library that is half started survives neither an exit nor a fork, and takes
+ * seconds to start on a machine with many GPUs. So those wait up to ten for it. */
+void poller_set_opening(struct poller *poller, bool is_opening);
 
 /* Whether this process has its thread. Where it does not, the functions below do nothing. */
 bool poller_is_started(const struct poller *poller);

@@ -4,8 +4,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "gputap/sensors.h"
+#include "recorder/table.h"
 
 /* One GPU, as its library knows it. */
 struct probe {
@@ -62,11 +64,7 @@ bool nvml_load(void);
 /* What the log holds in place of a UUID: its 64-bit FNV-1a. */
 static inline uint64_t probe_identity(const char *uuid)
 {
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (const char *at = uuid; *at; at++)
-		hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
-	return *uuid ? hash : 0;
+	return *uuid ? (uintptr_t)table_key(NULL, uuid, strlen(uuid)) : 0;
 }
 
 /* For a table of calls: rows of a member, the library's name for it, and its parameters. */

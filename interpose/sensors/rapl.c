@@ -154,7 +154,7 @@ static bool rapl_read(uint64_t *sum_uj)
 	return true;
 }
 
-void rapl_poll(void *unused, struct ring_thread *writer, bool is_last)
+void rapl_poll(struct poller *unused, struct ring_thread *writer, bool is_last)
 {
 	struct record times = {.type = RECORD_CPU_TIME, RECORD_FIELDS_ARE(RAPL_SENSOR_ID)};
 	uint64_t sum_uj;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gputap/sensors.h"
-#include "log/ring.h"
+#include "sensors/poller.h"
 
 #define RAPL_PERIOD_NS 250000000
 
@@ -12,4 +12,4 @@ enum sensor_state rapl_prepare(void);
 /* False if the ring is full. */
 bool rapl_define(struct ring_thread *writer, enum sensor_state state);
 
-void rapl_poll(void *unused, struct ring_thread *writer, bool is_last);
+void rapl_poll(struct poller *unused, struct ring_thread *writer, bool is_last);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "gputap/settings.h"
 #include "recorder/session.h"
 #include "recorder/shared.h"
 #include "sensors/gpu.h"
@@ -18,10 +19,11 @@ enum level { LEVEL_ALL, LEVEL_POWER, LEVEL_OFF };
 struct fleet {
 	const struct probe_library *library;
 	struct gpu_sensor *gpus[MOST_GPUS];
-	size_t count, polled_count;
+	size_t count, opened_count;
 };
 
-static void fleet_poll(void *data, struct ring_thread *writer, bool is_last);
+static void fleet_poll(struct poller *poller, struct ring_thread *writer, bool is_last);
+static void nvidia_prepare(void);
 
 static struct fleet nvidia = {&nvml_library}, amd = {&amd_smi_library};
 
@@ -31,7 +33,8 @@ enum { POLLER_CPU, POLLER_NVIDIA, POLLER_AMD, POLLER_COUNT };
  * the engine's table, and that is over before the engine goes on and might close them. */
 static struct poller pollers[POLLER_COUNT] = {
 	[POLLER_CPU] = {"gputap-sensecpu", RAPL_PERIOD_NS, true, rapl_poll},
-	[POLLER_NVIDIA] = {"gputap-sense", GPU_PERIOD_NS, false, fleet_poll, &nvidia, nvml_load},
+	[POLLER_NVIDIA] = {"gputap-sense", GPU_PERIOD_NS, false, fleet_poll, &nvidia,
+			   nvidia_prepare},
 	[POLLER_AMD] = {"gputap-senseamd", GPU_PERIOD_NS, true, fleet_poll, &amd},
 };
 
@@ -44,19 +47,32 @@ static struct sensors {
 
 static __thread bool paused_for_fork[POLLER_COUNT];
 
-static void fleet_poll(void *data, struct ring_thread *writer, bool is_last)
+/* Exit handlers run newest first, so the stop is put ahead of those that the library has registered
+ * as it was loaded, and below, of those from its start. */
+static void nvidia_prepare(void)
 {
-	struct fleet *fleet = data;
-	size_t count = shared_load(fleet->count);
+	nvml_load();
+	atexit(sensors_stop);
+}
 
-	for (size_t i = 0; i < count; i++)
+static void fleet_open_next(struct poller *poller, struct fleet *fleet)
+{
+	poller_set_opening(poller, true);
+	gpu_sensor_open(fleet->gpus[fleet->opened_count++]);
+	atexit(sensors_stop);
+	poller_set_opening(poller, false);
+}
+
+static void fleet_poll(struct poller *poller, struct ring_thread *writer, bool is_last)
+{
+	struct fleet *fleet = poller->data;
+
+	while (fleet->opened_count < shared_load(fleet->count))
+		fleet_open_next(poller, fleet);
+	for (size_t i = 0; i < fleet->opened_count; i++)
 		gpu_sensor_poll(fleet->gpus[i], writer, is_last);
 	if (sensors.cpu_state != SENSOR_OPEN && !shared_load(sensors.cpu_is_explained))
 		shared_store(sensors.cpu_is_explained, rapl_define(writer, sensors.cpu_state));
-	/* Exit handlers run newest first, so this comes before those of a library just opened. */
-	if (count > fleet->polled_count && !is_last)
-		atexit(sensors_stop);
-	fleet->polled_count = count;
 }
 
 static void fleet_add(struct fleet *fleet, uint32_t device_id, uint64_t pci_address)
@@ -94,7 +110,7 @@ static void fork_end(void)
 static void fork_child(void)
 {
 	sensors = (struct sensors){0};
-	nvidia.count = nvidia.polled_count = amd.count = amd.polled_count = 0;
+	nvidia.count = nvidia.opened_count = amd.count = amd.opened_count = 0;
 	for (int i = 0; i < POLLER_COUNT; i++)
 		pollers[i].state.pid = 0;
 }
@@ -119,7 +135,7 @@ static void sensors_set_up(struct ring *ring)
 
 	pthread_once(&once, watch_fork_and_exit);
 	sensors.is_set_up = true;
-	sensors.level = setting_choice("GPUTAP_SENSORS", "all, power or off");
+	sensors.level = setting_choice("GPUTAP_SENSORS", SETTING_SENSORS);
 	if (sensors.level == LEVEL_OFF)
 		return;
 	sensors.cpu_state = rapl_prepare();

@@ -2,13 +2,17 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <err.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "kernels.h"
 
 #define CHECK(call) check(call, #call)
 #define BYTES 4096
+/* Long enough for marks to be read. */
+#define PAUSE_US 120000
 
 static CUcontext context;
 static CUmodule module;
@@ -60,6 +64,19 @@ static void scene_arguments(void)
 	CHECK(cuStreamSynchronize(stream));
 	CHECK(cuMemFree_v2((CUdeviceptr)b));
 	launch(work_function, a, b, b);
+}
+
+/* Each 32-bit scalar has the upper half of an address after it, as padding or as its neighbour. */
+static void scene_narrow(void)
+{
+	char *packed[] = {a + 1, b, a + 2, NULL};
+	void *extra[] = {(void *)1, packed, (void *)2, &(size_t){sizeof(packed)}, NULL};
+	CUfunction narrow;
+
+	CHECK(cuModuleGetFunction(&narrow, module, "narrow"));
+	CHECK(cuLaunchKernel(narrow, 1, 1, 1, 1, 1, 1, 0, stream, NULL, extra));
+	CHECK(cuLaunchKernel(narrow, 1, 1, 1, 1, 1, 1, 0, stream,
+			     (void *[]){&packed[0], &packed[1], &packed[2]}, NULL));
 }
 
 static CUDA_KERNEL_NODE_PARAMS kernel_node(unsigned blocks, void **arguments)
@@ -148,6 +165,93 @@ static void scene_primary(void)
 	}
 }
 
+/* As the runtime may, it tries a call before it makes the primary context active again. */
+static void scene_after_reset(void)
+{
+	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	CHECK(cuCtxSetCurrent(context));
+	CHECK(cuDevicePrimaryCtxReset_v2(0));
+	CHECK(cuCtxSynchronize() != CUDA_ERROR_CONTEXT_IS_DESTROYED);
+	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	CHECK(cuMemAlloc_v2((CUdeviceptr *)&a, BYTES));
+	CHECK(cuMemsetD8_v2((CUdeviceptr)a, 0, BYTES));
+}
+
+static void *sync_primary(void *unused)
+{
+	CHECK(cuCtxSetCurrent(context));
+	CHECK(cuCtxSynchronize());
+	return unused;
+}
+
+static void fill_and_read(CUstream on)
+{
+	CHECK(cuMemsetD8Async((CUdeviceptr)a, 0, BYTES, on));
+	CHECK(cuMemcpyDtoHAsync_v2((char[8]){0}, (CUdeviceptr)a, 8, on));
+}
+
+/* The green context is the last to hold the primary one. */
+static void scene_green(void)
+{
+	CUcontext as_context;
+	CUgreenCtx green;
+	pthread_t other;
+
+	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	CHECK(cuCtxSetCurrent(context));
+	CHECK(cuMemAlloc_v2((CUdeviceptr *)&a, BYTES));
+	CHECK(cuGreenCtxCreate(&green, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+	CHECK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+	fill_and_read(stream);
+	CHECK(cuMemsetD8Async((CUdeviceptr)a, 0, BYTES, stream));
+	CHECK(pthread_create(&other, NULL, sync_primary, NULL) || pthread_join(other, NULL));
+	CHECK(cuCtxFromGreenCtx(&as_context, green));
+	CHECK(cuCtxSetCurrent(as_context));
+	fill_and_read(NULL);
+	usleep(PAUSE_US);
+	CHECK(cuDevicePrimaryCtxRelease_v2(0));
+	fill_and_read(stream);
+	CHECK(cuStreamDestroy_v2(stream));
+	CHECK(cuGreenCtxDestroy(green));
+}
+
+/* Kernels that may each start before the last has ended. */
+static void scene_overlap(void)
+{
+	CUlaunchAttribute attributes[] = {
+		{0},
+		{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+		 .value.programmaticStreamSerializationAllowed = 1},
+	};
+	CUlaunchConfig config = {1, 1, 1, 32, 1, 1, 0, stream, attributes, 2};
+	struct work work = {.ns = 40000};
+
+	for (int step = 0; step < 20; step++) {
+		for (int i = 0; i < 1000; i++)
+			CHECK(cuLaunchKernelEx(&config, work_function, WORK_ARGUMENTS(work), NULL));
+		CHECK(cuStreamSynchronize(stream));
+	}
+}
+
+/* The runtime asks for no name, and for both forms of the lookup itself. */
+static void scene_lookups(void)
+{
+	__typeof__(cuGetProcAddress) *older;
+	__typeof__(cuGetProcAddress_v2) *newer;
+	__typeof__(cuCtxSynchronize) *synchronize;
+	void *driver = dlopen("libcuda.so.1", RTLD_NOW), *nothing;
+	Dl_info unhooked;
+
+	CHECK(cuGetProcAddress_v2("", &nothing, 0, 0, NULL) || nothing);
+	CHECK(cuGetProcAddress_v2("cuGetProcAddress", (void **)&older, 11030, 0, NULL));
+	CHECK(older("cuGetProcAddress", (void **)&newer, 12000, 0));
+	CHECK(older("cuCtxSynchronize", (void **)&synchronize, 2000, 0) || synchronize());
+	CHECK(newer("cuCtxSynchronize", (void **)&synchronize, 2000, 0, NULL) || synchronize());
+	CHECK(!dladdr(dlsym(driver, "cuCtxGetId"), &unhooked) ||
+	      !strstr(unhooked.dli_fname, "libcuda"));
+	CHECK(dlsym(driver, "cuCtxSynchronizeX") || dlsym(driver, "cudaMalloc"));
+}
+
 /* libc's own dlsym() leads past the hooks. */
 static void scene_unseen(void)
 {
@@ -185,9 +289,14 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = {{"arguments", scene_arguments}, {"graph", scene_graph},
-		      {"contexts", scene_contexts},   {"primary", scene_primary},
-		      {"unseen", scene_unseen},	      {"batch", scene_batch}};
+	} scenes[] = {
+		{"arguments", scene_arguments}, {"graph", scene_graph},
+		{"contexts", scene_contexts},	{"primary", scene_primary},
+		{"unseen", scene_unseen},	{"batch", scene_batch},
+		{"narrow", scene_narrow},	{"after-reset", scene_after_reset},
+		{"green", scene_green},		{"overlap", scene_overlap},
+		{"lookups", scene_lookups},
+	};
 
 	CHECK(cuInit(0));
 	open_context();

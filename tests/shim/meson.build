@@ -27,7 +27,7 @@ foreach api : ['driver', 'runtime', 'hip']
 endforeach
 
 executable('raw-records', 'raw-records.c', dependencies: log_dep)
-executable('driver-scenes', 'driver-scenes.c', dependencies: [sim_cuda_dep, dl_dep])
+executable('driver-scenes', 'driver-scenes.c', dependencies: [sim_cuda_dep, dl_dep, threads_dep])
 executable('player-cuda', 'player.c', dependencies: [sim_cudart_dep, threads_dep])
 foreach version, hip : sim_hip_deps
   executable(

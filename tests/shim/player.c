@@ -122,6 +122,8 @@ static void do_nothing(void *data)
 	f(sync_event, 1, API(EventSynchronize)(events[a])) \
 	f(sync_device, 0, API(DeviceSynchronize)()) \
 	f(capture, 1, API(StreamBeginCapture)(streams[a], API(StreamCaptureModeGlobal))) \
+	f(break_capture, 1, !API(StreamSynchronize)(streams[a])) \
+	f(abandon_capture, 1, !API(StreamEndCapture)(streams[a], &(CUgraph){NULL})) \
 	f(replay, 1, API(GraphLaunch)(graph, streams[a])) \
 	f(reset, 0, API(DeviceReset)()) \
 	f(peek_error, 0, printf("%d\n", API(PeekAtLastError)()) < 0) \

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -224,6 +225,29 @@ static void scene_after_close(void)
 	scene_only_after_close();
 }
 
+static void refuse_events(const char *call)
+{
+	if (strncmp(call, "cuEvent", strlen("cuEvent")) == 0)
+		_exit(1);
+}
+
+/* The program goes on calling, and the collector gets time to wake. */
+static void shut_down(void)
+{
+	racing->inside = refuse_events;
+	launch();
+	sync_device();
+	usleep(HEAD_START_US);
+}
+
+/* A runtime registers its exit handler as it starts. */
+static void scene_shut_down(void)
+{
+	atexit(shut_down);
+	launch();
+	sync_device();
+}
+
 /* Prints a dot for each call that has returned. */
 static void poll_for_ever(void)
 {
@@ -284,6 +308,7 @@ int main(int argc, char **argv)
 		{"constructor", scene_constructor},
 		{"after-close", scene_after_close},
 		{"only-after-close", scene_only_after_close},
+		{"shut-down", scene_shut_down},
 		{"exit-under-polls", scene_exit_under_polls},
 		{"lookups", scene_lookups},
 		{"unseen-capture", scene_unseen_capture},

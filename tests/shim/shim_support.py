@@ -13,6 +13,9 @@ from support import host
 HERE = Path(__file__).parent
 # Python, and a child forked beside other threads, hold memory that looks leaked.
 NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}
+HOST = "hostile/host"
+ONE_COMPLAINT = r"(gputap: [^\n]*\n)?"
+SECRET = 0x5345435245543432  # as in kernels.h
 INCLUDE = host.ROOT / "include"
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 
@@ -125,6 +128,12 @@ class Log:
         assert not self.of(R.RECORD_LOSS)
 
 
+def counts_of(listing):
+    """From raw-records --count: each type of record's number, and the sum of their values."""
+    rows = (map(int, line.split()) for line in listing.splitlines())
+    return {kind: (count, total) for kind, count, total in rows}
+
+
 class Runner:
     """Runs programs on the simulator, and fails if that saw any of its rules broken."""
 
@@ -139,14 +148,26 @@ class Runner:
         env = {k: v for k, v in env.items() if not k.startswith(launchers)}
         return env | {k: str(v) for k, v in variables.items()}
 
-    def run(self, program, *arguments, status=0, misuse=False, stderr="", **options):
+    def start(self, program, *arguments, before=None, **options):
+        """Runs it to its end, and checks nothing. `before` is called in the new process."""
         argv = [str(self.build / "tests/shim" / program), *map(str, arguments)]
-        done = subprocess.run(argv, env=self.environment(**options), cwd=self.directory,
-                              capture_output=True, text=True, timeout=120)  # fmt: skip
+        return subprocess.run(argv, env=self.environment(**options), cwd=self.directory,
+                              preexec_fn=before, capture_output=True, text=True,
+                              timeout=120)  # fmt: skip
+
+    def run(self, program, *arguments, status=0, misuse=False, stderr="", **options):
+        done = self.start(program, *arguments, **options)
         assert done.returncode == status, done.stderr
         assert re.fullmatch(stderr, done.stderr), done.stderr
-        assert misuse or not "".join(path.read_text() for path in self.truth.glob("*.misuse"))
+        assert misuse or not self.misuses()
         return done.stdout
+
+    def misuses(self):
+        return "".join(path.read_text() for path in self.truth.glob("*.misuse")).splitlines()
+
+    def counts(self, path):
+        argv = [self.build / "tests/shim/raw-records", "--count", path]
+        return counts_of(subprocess.check_output(argv, text=True))
 
     def logs(self):
         logs = [Log(self.build, path) for path in self.out.glob("*.gputap")]

@@ -45,6 +45,8 @@ STATUS_INVALID_VALUE=CUDA_ERROR_INVALID_VALUE STATUS_NOT_READY=CUDA_ERROR_NOT_RE
 STATUS_NOT_SUPPORTED=CUDA_ERROR_NOT_SUPPORTED CUDA_STATUS_NOT_INITIALIZED=CUDA_ERROR_NOT_INITIALIZED
 STREAM_FLAG_NON_BLOCKING=CU_STREAM_NON_BLOCKING CAPTURE_MODE_RELAXED=CU_STREAM_CAPTURE_MODE_RELAXED
 EVENT_FLAG_NO_TIMING=CU_EVENT_DISABLE_TIMING
+STATUS_CONTEXT_DESTROYED=CUDA_ERROR_CONTEXT_IS_DESTROYED
+CUDA_LAUNCH_OVERLAP=CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 LOOKUP_FLAG_PER_THREAD=CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
 EXTRA_BUFFER_POINTER=CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT CUDA_EXTRA_END=CU_LAUNCH_PARAM_END_AS_INT
 EXTRA_BUFFER_SIZE=CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT OPERAND_POINTER=CU_MEMCPY_OPERAND_TYPE_POINTER
@@ -76,7 +78,10 @@ PITCHED = "from_position=srcPos to_position=dstPos from.pointer=srcPtr.ptr from.
 PITCHED += " from.height=srcPtr.ysize to=dstPtr extent=extent kind=kind"
 MEMSET = "to=dst element_bytes=elementSize width=width height=height"
 DRIVER_LAYOUTS = [
-    f"handle_config=CUlaunchConfig {GRID} shared_bytes=sharedMemBytes stream=hStream",
+    f"handle_config=CUlaunchConfig! {GRID} shared_bytes=sharedMemBytes stream=hStream"
+    " attributes=attrs attribute_count=numAttrs",
+    "launch_attribute=CUlaunchAttribute! id=id"
+    " value.number=value.programmaticStreamSerializationAllowed",
     f"device_launch=CUDA_LAUNCH_PARAMS! function=function {GRID} shared_bytes=sharedMemBytes"
     " stream=hStream arguments=kernelParams",
     f"cuda_kernel_node=CUDA_KERNEL_NODE_PARAMS_v2! function=func {GRID} extra=extra kernel=kern"

@@ -139,7 +139,7 @@ def test_it_links_glibc_alone(build):
         ["readelf", "-d", build / "interpose/libgputap.so"], text=True
     )
     needed = set(re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", listing))
-    assert "c" in needed and needed <= {"c", "dl", "pthread", "ld", "asan", "ubsan"}
+    assert "c" in needed and needed <= {"c", "dl", "pthread", "ld", "asan", "tsan", "ubsan"}
 
 
 @pytest.mark.parametrize("player", ["cuda", "hip5", "hip6", "hip7"])

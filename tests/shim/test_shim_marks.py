@@ -48,6 +48,10 @@ def outline(log):
         ("kernel 3 9 kernel 4 9 sync_device sync_device", "kk||ss"),
         ("blocking_stream 5 kernel 5 9 kernel 3 9 get_pageable 8 sync 5 sync 3", "kk|cs|s"),
         ("kernel 3 300000000 poll 3", "k|s"),
+        # A mark would make these syncs, or later work, wait for the other stream's kernel.
+        ("blocking_stream 5 kernel 5 9 kernel 0 9 sync 5 sync 0", "kks|s"),
+        ("blocking_stream 5 kernel 0 9 kernel 5 9 sync_device", "kk|s"),
+        ("blocking_stream 5 kernel 0 9 kernel 5 9 sync 0", "kk|s"),
     ],
 )
 def test_marks_go_on_the_edges_and_nowhere_else(runner, api, script, expected):
@@ -156,6 +160,17 @@ def test_dear_marks_go_around_single_stalls(runner, side):
     credit_and_overdraft_ns = 35e6 if side == "HOST" else 95e6
     assert len(log.of(R.RECORD_MARK)) * 80_000 < 0.002 * run_ns + credit_and_overdraft_ns
     assert 0 < max(step.count("|w|") for step in steps[100:]) < 3
+
+
+def test_the_overlap_that_a_sample_prevents_is_paid_for(runner):
+    """Each mark here keeps a kernel from starting 10 us early. Samples have the edges' credit
+    beyond its reserve, their own, and the income."""
+    runner.run("driver-scenes", "overlap", GPUTAP_SIM_OVERLAP_NS=10_000)
+    kernels = true_kernels(runner)
+    late = sum(after[0] > before[1] for before, after in itertools.pairwise(kernels))
+    marks = runner.counts(*runner.out.iterdir())[R.RECORD_MARK][0]
+    run_ns = kernels[-1][1] - kernels[0][0]
+    assert late > 100 and marks * 11_500 < 5e6 + 0.002 * run_ns + 50 * 11_500
 
 
 def test_an_idle_device_earns_no_credit(runner):

@@ -52,6 +52,12 @@ def test_calls_after_the_close_are_in_the_log(runner, scene, launches):
     assert [path.suffix for path in runner.out.iterdir()] == [".gputap"]
 
 
+def test_a_driver_that_has_shut_down_gets_only_the_programs_calls(runner):
+    log = race(runner, "shut-down")
+    assert len(log.of(R.RECORD_LAUNCH)) == 2
+    log.assert_marks_are_read()
+
+
 def test_threads_that_outlive_the_close_lose_no_call_and_let_the_process_end(runner):
     returned = len(runner.run("races", "exit-under-polls", RACING_AT_EXIT=1))
     log = runner.log()

@@ -8,10 +8,8 @@ import struct
 import subprocess
 
 import pytest
-from shim_support import R
+from shim_support import SECRET, R
 from support import host
-
-SECRET = 0x5345435245543432
 
 
 def scene(runner, name, **options):
@@ -85,6 +83,15 @@ def test_launches_carry_the_words_that_point_into_live_device_memory(runner):
     assert after_free.pointers == [a]
 
 
+def test_scalars_too_narrow_for_a_pointer_are_not_taken_for_one(runner):
+    log, _, b = scene(runner, "narrow")
+    assert [launch.pointers for launch in log.of(R.RECORD_LAUNCH)] == [[b], [b]]
+
+
+def test_the_lookup_may_be_asked_for_itself(runner):
+    assert len(scene(runner, "lookups")[0].of(R.RECORD_SYNC)) == 2
+
+
 def test_graphs_are_read_back_in_order_and_follow_changes(runner):
     log, a, b = scene(runner, "graph")
     nodes = [
@@ -103,8 +110,10 @@ def test_graphs_are_read_back_in_order_and_follow_changes(runner):
     assert len(purposes(log, R.PURPOSE_GRAPH_DESTROY)) == 1
 
 
+@pytest.mark.parametrize("api", ["cuda", "hip5", "hip6", "hip7"])
 def test_a_capture_survives_unread_marks_and_gets_none(runner, api):
-    """Stream 4 joins the capture through an event, and the collector wakes while it is open."""
+    """Stream 4 joins the capture through an event, and the collector wakes while it is open.
+    Before HIP 7.2, a poll would break it in any mode."""
     log = runner.play(api, """device 0 stream 3 stream 4 stream 5 kernel 5 30000000 down 5 8
         capture 3 kernel 3 9 record 3 1 wait 4 1 up 4 100000 record 4 2 wait 3 2 sleep_ms 80
         kernel 5 9 down 3 8 end_capture 3 replay 3 sync_device""", GPUTAP_DETAIL="all")  # fmt: skip
@@ -114,6 +123,20 @@ def test_a_capture_survives_unread_marks_and_gets_none(runner, api):
     assert [r.has(R.FLAG_CAPTURED) for r in inside if r.is_call] == [True] * 6 + [False, True]
     assert not [r for r in inside if r.type in (R.RECORD_MARK, R.RECORD_ANCHOR)]
     assert log.of(R.RECORD_GRAPH)[0].fields[:3] == [1, 3, 0]
+    log.assert_marks_are_read()
+
+
+@pytest.mark.parametrize("api", ["cuda", "hip6", "hip7"])
+def test_a_broken_capture_is_a_capture_until_it_is_ended(runner, api):
+    log = runner.play(api, """device 0 stream 3 stream 4 kernel 4 30000000 down 4 8 capture 3
+        kernel 3 9 break_capture 3 sleep_ms 80 kernel 4 9 down 4 8 abandon_capture 3
+        kernel 3 9 sync_device""", misuse=True)  # fmt: skip
+    (begin,) = purposes(log, R.PURPOSE_CAPTURE_BEGIN)
+    (end,) = purposes(log, R.PURPOSE_CAPTURE_END)
+    marks = log.of(R.RECORD_MARK)
+    assert len(runner.misuses()) == 1, "the program's own"
+    assert not [mark for mark in marks if begin.end_ns < mark.end_ns < end.begin_ns]
+    assert marks[-1].end_ns > end.end_ns
     log.assert_marks_are_read()
 
 
@@ -150,6 +173,21 @@ def test_only_the_last_release_ends_a_primary_context(runner):
     first, second = log.of(R.RECORD_MEMSET)
     (end,) = purposes(log, R.PURPOSE_CONTEXT_DESTROY)
     assert first.stream is second.stream is end.stream and end.end_ns > second.end_ns
+    log.assert_marks_are_read()
+
+
+def test_a_context_that_is_destroyed_but_current_is_no_context(runner):
+    (memset,) = scene(runner, "after-reset")[0].of(R.RECORD_MEMSET)
+    assert memset.stream.context.device
+
+
+def test_a_green_context_is_touched_only_by_its_own_thread(runner):
+    """Its streams are marked with the primary context's events, and its default stream is not."""
+    log = scene(runner, "green")[0]
+    made, _, default, _ = (memset.stream for memset in log.of(R.RECORD_MEMSET))
+    assert {mark.stream for mark in log.of(R.RECORD_MARK)} == {made}
+    ended = {call.stream.context for call in purposes(log, R.PURPOSE_CONTEXT_DESTROY)}
+    assert len(ended) == 2 and ended == {made.context, default.context}
     log.assert_marks_are_read()
 
 

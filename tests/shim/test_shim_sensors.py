@@ -46,6 +46,13 @@ def test_a_library_that_hangs_holds_up_no_call_no_fork_and_no_exit(runner, api):
     assert len(log.of(R.RECORD_LAUNCH)) == 2 and log.records[-1].type == R.RECORD_END
 
 
+@pytest.mark.parametrize("ending", ["", "fork 1 end"])
+def test_an_exit_and_a_fork_wait_for_nvml_to_start(runner, ending):
+    """The simulator's aborts if its exit handlers run before then."""
+    script = f"{WORK} sleep_ms 50 {ending}"
+    runner.play("cuda", script, GPUTAP_SIM_SENSOR_START_NS=800_000_000, **NO_LEAK_CHECK)
+
+
 @pytest.fixture
 def rapl(tmp_path):
     zone = tmp_path / "powercap/intel-rapl:0"

@@ -15,6 +15,7 @@ sim_driver = static_library(
   'core/context.c',
   'core/exec.c',
   'core/graph.c',
+  'core/green.c',
   'core/memory.c',
   'core/module.c',
   'core/process.c',

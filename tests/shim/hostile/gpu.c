@@ -47,7 +47,7 @@ struct lane lane_new(void)
 int lane_launch(const struct lane *lane)
 {
 	const char *device = (const char *)lane->device;
-	struct work work = {KERNEL_NS, device, 7, {.secret = SECRET}, device};
+	struct work work = {KERNEL_NS, device, (uint32_t)SECRET, {.secret = SECRET}, device};
 	int status = cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, lane->stream,
 				    WORK_ARGUMENTS(work), NULL);
 

@@ -23,10 +23,12 @@
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define LAUNCHERS 64
 #define CAPTURERS 3
+#define RIVALS 8
 /* Long enough for each of gputap's threads to have had a turn. */
 #define PAUSE_US 120000
 
 static long count;
+static char **arguments;
 static pthread_barrier_t barrier;
 static atomic_bool is_over;
 
@@ -90,6 +92,32 @@ static void scene_crowd(void)
 	gpu_open();
 	pthread_barrier_init(&barrier, NULL, LAUNCHERS + CAPTURERS);
 	threads_run(LAUNCHERS + CAPTURERS, crowd_member);
+}
+
+/* The first calls of all come at once, and each launch meets the others' allocations. */
+static void *rival(void *unused)
+{
+	CUcontext context;
+
+	pthread_barrier_wait(&barrier);
+	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	CHECK(gpu_work(1) != 1);
+
+	struct lane lane = lane_new();
+
+	for (long round = 0; round < count; round++) {
+		CHECK(cuMemFree_v2(lane.device));
+		CHECK(cuMemAlloc_v2(&lane.device, sizeof(long)));
+		CHECK(lane_step(&lane, round) != round);
+	}
+	return unused;
+}
+
+static void scene_rivals(void)
+{
+	CHECK(cuInit(0));
+	CHECK(pthread_barrier_init(&barrier, NULL, RIVALS));
+	threads_run(RIVALS, rival);
 }
 
 static struct lane shared_lane;
@@ -285,23 +313,29 @@ static void scene_libraries(void)
 	dl_iterate_phdr(show_object, NULL);
 }
 
+/* Takes a text, and "kill" or "exit". */
 static void scene_secrets(void)
 {
 	gpu_open();
 
 	struct lane lane = lane_new();
 
-	for (long round = 0; round < count; round++)
+	usleep(PAUSE_US);
+	for (long round = 0; round < count; round++) {
+		CHECK(cuMemcpyHtoD_v2(lane.device, arguments[0], sizeof(long)));
+		CHECK(cuMemsetD32Async(lane.device, (uint32_t)SECRET, 2, lane.stream));
 		CHECK(lane_step(&lane, SECRET) != (long)SECRET);
+		capture_and_replay(&lane);
+	}
+	if (strcmp(arguments[1], "kill") == 0)
+		raise(SIGKILL);
 }
 
 /* A file named on the command line holds how many launches have returned. */
-static const char *argument;
-
 static void scene_until_killed(void)
 {
 	long *returned = mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED,
-			      open(argument, O_RDWR), 0);
+			      open(arguments[0], O_RDWR), 0);
 
 	CHECK(returned == MAP_FAILED);
 	gpu_open();
@@ -320,7 +354,7 @@ static void scene_until_killed(void)
 static void scene_reload(void)
 {
 	for (long round = 0; round < count; round++) {
-		void *library = dlopen(argument, RTLD_NOW | RTLD_LOCAL);
+		void *library = dlopen(arguments[0], RTLD_NOW | RTLD_LOCAL);
 
 		if (!library)
 			errx(1, "%s", dlerror());
@@ -337,6 +371,7 @@ static const struct {
 } scenes[] = {
 	{"plain", scene_plain},
 	{"crowd", scene_crowd},
+	{"rivals", scene_rivals},
 	{"short-threads", scene_short_threads},
 	{"fork-storm", scene_fork_storm},
 	{"close-all", scene_close_all},
@@ -358,10 +393,10 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], scenes[i].name) != 0)
 			continue;
 		count = atol(argv[2]);
-		argument = argv[3];
+		arguments = argv + 3;
 		scenes[i].play();
 		printf("launches %ld\n", gpu_launches());
 		return 0;
 	}
-	errx(2, "usage: host SCENE COUNT [ARGUMENT]");
+	errx(2, "usage: host SCENE COUNT [ARGUMENT...]");
 }

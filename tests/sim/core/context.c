@@ -177,6 +177,8 @@ CUresult context_find(CUcontext handle, struct context **out)
 {
 	*out = handle ? object_peek(handle, OBJECT_CONTEXT) : (void *)context_current();
 	REQUIRE_OR(*out, CUDA_ERROR_INVALID_CONTEXT);
+	if ((*out)->primary && (*out)->is_active)
+		*out = (*out)->primary;
 	return (*out)->is_active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
@@ -186,6 +188,8 @@ CUresult context_push(CUcontext handle)
 
 	REQUIRE_OR(context, CUDA_ERROR_INVALID_CONTEXT);
 	REQUIRE_OR(depth < STACK_MAX, CUDA_ERROR_OUT_OF_MEMORY);
+	if (context->primary)
+		TRY(green_check_thread(context));
 	stack[depth++] = context;
 	return CUDA_SUCCESS;
 }

@@ -91,6 +91,8 @@ struct context {
 	struct stream *legacy;
 	GHashTable *thread_streams;
 	int64_t tail_ns, blocking_tail_ns; /* when all its streams, or its blocking ones, drain */
+	struct context *primary; /* set in a green context, which has only `legacy` of the rest */
+	uint64_t thread_id;	 /* that uses the green context */
 };
 
 CUresult device_check(int device);
@@ -102,7 +104,7 @@ CUresult context_reset_primary(int device);
 CUresult context_primary_state(int device, unsigned *flags, int *active);
 CUresult context_create(CUcontext *out, int device);
 CUresult context_destroy(CUcontext handle);
-/* A null handle means the thread's current context. */
+/* A null handle means the thread's current context. A green one gives its primary context. */
 CUresult context_find(CUcontext handle, struct context **out);
 CUcontext context_current(void);
 CUresult context_set_current(CUcontext handle);
@@ -110,6 +112,17 @@ CUresult context_push(CUcontext handle);
 CUresult context_pop(CUcontext *out);
 CUresult context_synchronize(CUcontext handle);
 CUresult context_set_peer_access(CUcontext peer, bool enable);
+
+/* green.c */
+
+CUresult green_create(CUgreenCtx *out, int device, unsigned flags);
+CUresult green_destroy(CUgreenCtx handle);
+CUresult green_get_context(CUcontext *out, CUgreenCtx handle);
+CUresult green_create_stream(CUstream *out, CUgreenCtx handle, unsigned flags);
+/* Null unless the thread's current context is green. */
+struct context *green_current(void);
+/* The driver does not guard a green context, so it belongs to the first thread that uses it. */
+CUresult green_check_thread(struct context *green);
 
 /* ptx.c, module.c */
 
@@ -195,7 +208,8 @@ struct launch {
 	CUkernel kernel; /* only if the caller named one */
 	unsigned grid[3], block[3], shared_bytes;
 	void **arguments;
-	char *packed; /* in place of `arguments`, from an `extra` list */
+	char *packed;	  /* in place of `arguments`, from an `extra` list */
+	bool may_overlap; /* the kernel before it */
 };
 
 struct copy_side {
@@ -252,7 +266,8 @@ void work_apply(const struct work *work);
 /* Puts the work on the device's timeline, and returns when it ends. */
 int64_t work_schedule(const struct work *work, const struct slot *slot);
 const void *launch_argument(const struct launch *launch, unsigned index);
-CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handle);
+CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handle,
+		       bool may_overlap);
 void routing_apply(const struct launch *launch);
 
 struct route copy_route(const struct copy *copy);
@@ -267,8 +282,9 @@ CUresult fill_submit(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream handle, bool 
 struct stream {
 	struct object object;
 	uint64_t id;
-	bool is_blocking;
+	bool is_blocking, ends_in_kernel;
 	int64_t tail_ns;
+	struct context *green;
 	struct capture *capture;
 	GPtrArray *frontier; /* while capturing: the nodes that the next one depends on */
 };

@@ -57,6 +57,7 @@ void settings_load(void)
 		.latency_ns = amount("LATENCY_NS", 4000),
 		.gap_ns = amount("GAP_NS", 1000),
 		.graph_gap_ns = amount("GRAPH_GAP_NS", 500),
+		.overlap_ns = amount("OVERLAP_NS", 0),
 		.kernel_ns = amount("KERNEL_NS", 1500),
 		.thread_ps = amount("THREAD_PS", 50),
 		.copy_ns = amount("COPY_NS", 2000),

@@ -27,7 +27,10 @@ CUresult stream_create(CUstream *out, unsigned flags)
 
 	REQUIRE(flags <= CU_STREAM_NON_BLOCKING);
 	TRY(context_find(NULL, &context));
-	return GIVE(out, (CUstream)stream_new(context, flags != CU_STREAM_NON_BLOCKING));
+
+	struct stream *stream = stream_new(context, flags != CU_STREAM_NON_BLOCKING);
+	stream->green = green_current();
+	return GIVE(out, (CUstream)stream);
 }
 
 static struct stream *stream_of_thread(struct context *context)
@@ -48,9 +51,13 @@ CUresult stream_find(CUstream handle, struct stream **out)
 
 	if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
 		*out = object_find(handle, OBJECT_STREAM);
-		return *out ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+		REQUIRE_OR(*out, CUDA_ERROR_INVALID_HANDLE);
+		return !(*out)->green || (*out)->green->is_active ? CUDA_SUCCESS
+								  : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 	}
 	TRY(context_find(NULL, &context));
+	context = green_current() ?: context;
+	REQUIRE_OR(handle == CU_STREAM_LEGACY || !context->primary, CUDA_ERROR_INVALID_HANDLE);
 	*out = handle == CU_STREAM_LEGACY ? context->legacy : stream_of_thread(context);
 	return CUDA_SUCCESS;
 }
@@ -58,6 +65,8 @@ CUresult stream_find(CUstream handle, struct stream **out)
 CUresult stream_find_for_work(CUstream handle, struct stream **out)
 {
 	TRY(stream_find(handle, out));
+	if ((*out)->green)
+		return green_check_thread((*out)->green);
 
 	struct capture *capture =
 		handle == CU_STREAM_LEGACY ? capture_in_context((*out)->object.owner, true) : NULL;
@@ -84,6 +93,7 @@ void stream_extend(struct stream *stream, int64_t end_ns)
 	struct context *context = stream->object.owner;
 
 	stream->tail_ns = MAX(stream->tail_ns, end_ns);
+	stream->ends_in_kernel = false;
 	context->tail_ns = MAX(context->tail_ns, end_ns);
 	if (stream->is_blocking)
 		context->blocking_tail_ns = MAX(context->blocking_tail_ns, end_ns);
@@ -98,9 +108,15 @@ CUresult stream_submit(struct stream *stream, const struct work *work, int64_t *
 	work_apply(work);
 
 	struct slot slot = stream_next_slot(stream);
+	bool is_kernel = work->type == CU_GRAPH_NODE_TYPE_KERNEL;
+	if (is_kernel && work->launch.may_overlap && stream->ends_in_kernel)
+		slot.after_ns -= settings.overlap_ns;
+
 	int64_t done_ns = work_schedule(work, &slot);
 	if (work->type != CU_GRAPH_NODE_TYPE_HOST || object_peek(stream, OBJECT_STREAM))
 		stream_extend(stream, done_ns);
+	if (is_kernel)
+		stream->ends_in_kernel = true;
 	if (end_ns)
 		*end_ns = done_ns;
 	return CUDA_SUCCESS;

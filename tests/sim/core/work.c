@@ -79,7 +79,7 @@ CUresult work_from_launch(struct work *work, const CUDA_KERNEL_NODE_PARAMS *from
 	return CUDA_SUCCESS;
 }
 
-CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handle)
+CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handle, bool may_overlap)
 {
 	struct stream *stream;
 	struct work work;
@@ -87,6 +87,7 @@ CUresult launch_submit(const CUDA_KERNEL_NODE_PARAMS *parameters, CUstream handl
 	core_spend(settings.call_ns);
 	TRY(stream_find_for_work(handle, &stream));
 	TRY(work_from_launch(&work, parameters, stream->object.owner));
+	work.launch.may_overlap = may_overlap;
 	return stream_submit(stream, &work, NULL);
 }
 

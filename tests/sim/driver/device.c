@@ -90,6 +90,15 @@ CALL(cuCtxEnablePeerAccess, (CUcontext peer, UNUSED unsigned flags),
      context_set_peer_access(peer, true))
 CALL(cuCtxDisablePeerAccess, (CUcontext peer), context_set_peer_access(peer, false))
 
+CALL(cuGreenCtxCreate, (CUgreenCtx *out, UNUSED void *resources, CUdevice device, unsigned flags),
+     green_create(out, device, flags))
+CALL(cuGreenCtxDestroy, (CUgreenCtx green), green_destroy(green))
+CALL(cuCtxFromGreenCtx, (CUcontext *out, CUgreenCtx green), green_get_context(out, green))
+CALL(cuGreenCtxStreamCreate, (CUstream *out, CUgreenCtx green, unsigned flags, UNUSED int priority),
+     green_create_stream(out, green, flags))
+FLAVOUR(cuStreamGetGreenCtx, CU_STREAM_LEGACY, (CUstream handle, CUgreenCtx *out),
+	OF_STREAM(handle, out, (CUgreenCtx)stream->green))
+
 CALL(cuStreamCreate, (CUstream *out, unsigned flags), stream_create(out, flags))
 CALL(cuStreamCreateWithPriority, (CUstream *out, unsigned flags, UNUSED int priority),
      stream_create(out, flags))
@@ -100,9 +109,10 @@ TWIN(cuStreamGetFlags, _ptsz, (CUstream handle, unsigned *out),
 TWIN(cuStreamGetId, _ptsz, (CUstream handle, unsigned long long *out),
      OF_STREAM(handle, out, stream->id))
 TWIN(cuStreamGetCtx, _ptsz, (CUstream handle, CUcontext *out),
-     OF_STREAM(handle, out, (CUcontext)stream->object.owner))
-TWIN(cuStreamGetCtx_v2, _ptsz, (CUstream handle, CUcontext *out, void **green),
-     GIVE(green, NULL) ?: OF_STREAM(handle, out, (CUcontext)stream->object.owner))
+     OF_STREAM(handle, out, (CUcontext)(stream->green ?: stream->object.owner)))
+TWIN(cuStreamGetCtx_v2, _ptsz, (CUstream handle, CUcontext *out, CUgreenCtx *green),
+     OF_STREAM(handle, green, (CUgreenCtx)stream->green)
+     ?: OF_STREAM(handle, out, (CUcontext)stream->object.owner))
 TWIN(cuStreamGetDevice, _ptsz, (CUstream handle, CUdevice *out),
      OF_STREAM(handle, out, stream->object.owner->device))
 TWIN(cuStreamQuery, _ptsz, (CUstream stream), stream_poll(ON(stream), false))

@@ -44,6 +44,14 @@ static CUresult get_occupancy(int *out, CUfunction function, int threads, size_t
 		    MIN(thread_limit / threads, (int)(shared_limit / MAX(shared_bytes, 4096))));
 }
 
+static bool may_overlap(const CUlaunchConfig *config)
+{
+	for (unsigned i = 0; i < config->numAttrs; i++)
+		if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+			return config->attrs[i].value.programmaticStreamSerializationAllowed;
+	return false;
+}
+
 static CUresult launch_configured(const CUlaunchConfig *config, CUfunction function,
 				  void **arguments, void **extra, CUstream stream_zero)
 {
@@ -54,7 +62,7 @@ static CUresult launch_configured(const CUlaunchConfig *config, CUfunction funct
 		config->blockDimX, config->blockDimY, config->blockDimZ, config->sharedMemBytes,
 		arguments,	   .extra = extra,
 	};
-	return launch_submit(&parameters, ON(config->hStream));
+	return launch_submit(&parameters, ON(config->hStream), may_overlap(config));
 }
 
 #define SHAPE                                                                                      \

@@ -247,6 +247,31 @@ GPU_TEST(a_reset_keeps_the_handle_and_kills_events)
 	OK(cuCtxPopCurrent_v2(NULL));
 }
 
+static void *enter_green(void *context)
+{
+	FAILS(cuCtxSetCurrent(context), CUDA_ERROR_INVALID_CONTEXT);
+	return NULL;
+}
+
+GPU_TEST(a_green_context_has_one_thread_and_holds_its_primary)
+{
+	CUcontext context, primary;
+	CUgreenCtx green, found;
+	CUstream stream;
+	int active;
+
+	OK(cuGreenCtxCreate(&green, NULL, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+	OK(cuCtxFromGreenCtx(&context, green) || cuCtxPushCurrent_v2(context));
+	g_thread_join(g_thread_new(NULL, enter_green, context));
+	FAILS(cuStreamQuery(CU_STREAM_PER_THREAD), CUDA_ERROR_INVALID_HANDLE);
+	OK(cuCtxPopCurrent_v2(NULL));
+	OK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+	OK(cuStreamGetCtx_v2(stream, &primary, &found));
+	g_assert_true(found == green && primary != context && primary != gpu->context);
+	OK(cuGreenCtxDestroy(green) || cuDevicePrimaryCtxGetState(0, &(unsigned){0}, &active));
+	g_assert_false(active);
+}
+
 static void note_hours(void *hours)
 {
 	*(int *)hours = fixture_hours_passed();
@@ -325,6 +350,7 @@ int main(int argc, char **argv)
 	GPU_ADD(mappings_need_access_and_join_up);
 	GPU_ADD(kernels_and_functions_are_different_handles);
 	GPU_ADD(a_reset_keeps_the_handle_and_kills_events);
+	GPU_ADD(a_green_context_has_one_thread_and_holds_its_primary);
 	GPU_ADD(a_host_function_runs_after_earlier_work);
 	GPU_ADD(a_forked_child_has_no_gpu);
 	GPU_ADD(energy_moves_in_steps);

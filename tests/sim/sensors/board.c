@@ -34,6 +34,7 @@ static void board_settings_load(void)
 	settings_load();
 	board = (struct board_settings){
 		.works = amount("SENSORS", 1),
+		.start_ns = amount("SENSOR_START_NS", 0),
 		.call_ns = amount("SENSOR_CALL_NS", 0),
 		.has_counter = amount("ENERGY_COUNTER", 1),
 		.has_gpm = amount("GPM", 1),

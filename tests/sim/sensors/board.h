@@ -10,7 +10,7 @@
 #define BOARD_NEVER (INT64_C(1) << 40)
 
 extern struct board_settings {
-	int64_t works, call_ns, has_counter, has_gpm, is_partition, lists_processes;
+	int64_t works, start_ns, call_ns, has_counter, has_gpm, is_partition, lists_processes;
 	int64_t idle_mw, heavy_mw, limit_mw, core_mhz, dram_percent;
 	int64_t tenant_from_ms, tenant_until_ms, tenant_mw, tenant_is_hidden, pid_offset;
 	int64_t display_percent; /* -1 with no display server */

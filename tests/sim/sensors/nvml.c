@@ -1,6 +1,7 @@
 /* libnvidia-ml.so.1. Its devices are in the reverse of the driver's order, so that only their
  * addresses match them up. */
 
+#include <err.h>
 #include <nvml.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -25,13 +26,32 @@ struct nvmlDevice_st {
 };
 
 static struct nvmlDevice_st devices[DEVICES_MAX];
-static atomic_int users;
+static atomic_int users, starting;
+
+/* What a start is setting up does not survive the library's own exit handlers. */
+static void finish(void)
+{
+	if (!starting)
+		return;
+	warnx("NVML was torn down in the middle of its start");
+	abort();
+}
+
+__attribute__((constructor)) static void load(void)
+{
+	atexit(finish);
+}
 
 nvmlReturn_t nvmlInit_v2(void)
 {
 	static const char *const drivers[] = {"libcuda.so.1", NULL};
 
 	board_start(drivers);
+	if (board.start_ns) {
+		starting++;
+		usleep(board.start_ns / 1000);
+		starting--;
+	}
 	if (!board.works)
 		return NVML_ERROR_DRIVER_NOT_LOADED;
 	users++;
