@@ -83,14 +83,6 @@ static const char *variable_settle(const char *name, const char *option, const c
 	return g_getenv(name);
 }
 
-static bool is_share(const char *text)
-{
-	char *end;
-	double share = g_ascii_strtod(text, &end);
-
-	return end != text && share >= 0 && share <= (*end == '%' ? 100 : 1) && !end[*end == '%'];
-}
-
 static bool settle_quantity(const char *variable, const char *option, const char *flag,
 			    bool (*parse)(const char *, int64_t *), const char *hint,
 			    GError **error)
@@ -118,6 +110,8 @@ static bool settle_recording(GError **error)
 	       settle_choice("GPUTAP_RANGES", ranges_option, "--ranges", SETTING_RANGES, error) &&
 	       settle_choice("GPUTAP_SENSORS", sensors_option, "--sensors", SETTING_SENSORS,
 			     error) &&
+	       settle_quantity("GPUTAP_MARK_BUDGET", budget_option, "--mark-budget",
+			       setting_parse_share, SETTING_SHARE_HINT, error) &&
 	       settle_quantity("GPUTAP_DELAY", delay_option, "--delay", setting_parse_time,
 			       SETTING_TIME_HINT, error) &&
 	       settle_quantity("GPUTAP_DURATION", duration_option, "--duration", setting_parse_time,
@@ -128,17 +122,12 @@ static bool settle_recording(GError **error)
 
 static bool prepare_environment(GError **error)
 {
-	const char *budget = variable_settle("GPUTAP_MARK_BUDGET", budget_option, NULL);
 	g_autofree char *out = g_canonicalize_filename(
 		variable_settle("GPUTAP_OUT", out_option, "gputap-logs"), NULL);
 	g_autofree char *fresh_run = g_uuid_string_random();
 
 	if (!settle_recording(error))
 		return false;
-	if (budget && *budget && !is_share(budget))
-		return fail(error,
-			    "--mark-budget %s: give a share of run time, as in 0.2%% or 0.002",
-			    budget);
 	variable_settle("GPUTAP_RUN", run_option, fresh_run);
 	/* The engine may change its directory before it opens a log. */
 	g_setenv("GPUTAP_OUT", out, TRUE);

@@ -16,9 +16,9 @@ def build_dir():
 
 @functools.cache
 def sanitizer_runtimes(build):
-    """ASan has to be the first library of a process that loads instrumented ones."""
+    """A sanitizer has to be the first library of a process that loads instrumented ones."""
     listing = subprocess.check_output(["ldd", build / "tests/sim/libcuda.so.1"], text=True)
-    return re.findall(r"=> (\S*libasan\S*)", listing)
+    return re.findall(r"=> (\S*lib[at]san\S*)", listing)
 
 
 def preload(build, *more, shim=True):
