@@ -8,6 +8,7 @@
 #include "recorder/thread.h"
 
 #define NAME_SLOTS 2048
+#define NAME_WAYS 8
 #define MOST_DEPTH 64
 
 /* A thread's ranges. It has ids of its own for names, and uses them again, so that names which
@@ -19,6 +20,7 @@ struct nest {
 	uint32_t first_id;
 	uint32_t generation; /* of the session in whose log `names` are defined */
 	uint32_t depth;	     /* may exceed MOST_DEPTH; the ranges beyond it are not recorded */
+	uint32_t evictions;
 	const void *names[NAME_SLOTS]; /* by their hashes */
 	struct open_range {
 		const void *domain;
@@ -101,15 +103,32 @@ static struct thread *thread_recording(void)
 	return thread && thread->depth == DEPTH_PROGRAM ? thread : NULL;
 }
 
+/* The slot that has the name, or else the one to give it. Names that take turns must not keep
+ * pushing each other out. */
+static uint32_t nest_slot(struct nest *nest, const void *key)
+{
+	uint32_t first = table_hash((uintptr_t)key) / (UINT32_MAX / NAME_SLOTS + 1);
+
+	for (uint32_t way = 0; way < NAME_WAYS; way++) {
+		uint32_t slot = (first + way) % NAME_SLOTS;
+
+		if (!nest->names[slot] || nest->names[slot] == key)
+			return slot;
+	}
+	return (first + nest->evictions++ % NAME_WAYS) % NAME_SLOTS;
+}
+
 /* 0 if the ring was full. */
 static uint32_t nest_name(struct nest *nest, struct thread *thread, const char *name)
 {
 	const void *key = table_key(NULL, name, strlen(name));
-	uint32_t slot = table_hash((uintptr_t)key) % NAME_SLOTS;
 
 	if (nest->generation != session.generation)
 		memset(nest->names, 0, sizeof(nest->names));
 	nest->generation = session.generation;
+
+	uint32_t slot = nest_slot(nest, key);
+
 	if (nest->names[slot] != key &&
 	    !thread_put(thread, (struct record){.type = RECORD_RANGE_NAME,
 						RECORD_FIELDS_ARE(nest->first_id + slot),

@@ -1,5 +1,4 @@
-/* What the sample engine asks of a vendor's API. A call that fails ends the program with a message.
- */
+/* What the sample engine asks of a vendor's API. A call that fails ends the program. */
 #pragma once
 
 #include <stdbool.h>

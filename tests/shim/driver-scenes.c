@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "kernels.h"
+#include "scenes.h"
 
-#define CHECK(call) check(call, #call)
 #define BYTES 4096
 /* Long enough for marks to be read. */
 #define PAUSE_US 120000
@@ -19,12 +19,6 @@ static CUmodule module;
 static CUfunction work_function;
 static CUstream stream;
 static char *a, *b;
-
-static void check(int status, const char *call)
-{
-	if (status != 0)
-		errx(1, "%s gave %d", call, status);
-}
 
 static void open_context(void)
 {
@@ -216,7 +210,7 @@ static void scene_green(void)
 }
 
 /* Kernels that may each start before the last has ended. */
-static void scene_overlap(void)
+static void launch_overlapping(CUfunction function, int count)
 {
 	CUlaunchAttribute attributes[] = {
 		{0},
@@ -226,11 +220,38 @@ static void scene_overlap(void)
 	CUlaunchConfig config = {1, 1, 1, 32, 1, 1, 0, stream, attributes, 2};
 	struct work work = {.ns = 40000};
 
+	while (count--)
+		CHECK(cuLaunchKernelEx(&config, function, WORK_ARGUMENTS(work), NULL));
+}
+
+static void scene_overlap(void)
+{
 	for (int step = 0; step < 20; step++) {
-		for (int i = 0; i < 1000; i++)
-			CHECK(cuLaunchKernelEx(&config, work_function, WORK_ARGUMENTS(work), NULL));
+		launch_overlapping(work_function, 1000);
 		CHECK(cuStreamSynchronize(stream));
 	}
+}
+
+/* Edges that only the newer query gives, and a node that has a kernel but no function. */
+static void scene_library_graph(void)
+{
+	struct work work = {.ns = 1000, .in = a};
+	CUDA_KERNEL_NODE_PARAMS parameters = kernel_node(2, WORK_ARGUMENTS(work));
+	CUgraphNode from, to;
+	CUgraphExec executable;
+	CUlibrary library;
+	CUgraph graph;
+
+	CHECK(cuLibraryLoadData(&library, kernels_ptx, NULL, NULL, 0, NULL, NULL, 0));
+	CHECK(cuLibraryGetKernel(&parameters.kern, library, "work"));
+	CHECK(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+	launch_overlapping((CUfunction)parameters.kern, 2);
+	CHECK(cuStreamEndCapture(stream, &graph));
+	CHECK(cuGraphGetEdges(graph, &from, &to, &(size_t){1}) != CUDA_ERROR_LOSSY_QUERY);
+	parameters.func = NULL;
+	CHECK(cuGraphAddKernelNode_v2(&to, graph, NULL, 0, &parameters));
+	CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+	CHECK(cuGraphLaunch(executable, stream) || cuStreamSynchronize(stream));
 }
 
 /* The runtime asks for no name, and for both forms of the lookup itself. */
@@ -286,25 +307,24 @@ static void scene_batch(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
-		{"arguments", scene_arguments}, {"graph", scene_graph},
-		{"contexts", scene_contexts},	{"primary", scene_primary},
-		{"unseen", scene_unseen},	{"batch", scene_batch},
-		{"narrow", scene_narrow},	{"after-reset", scene_after_reset},
-		{"green", scene_green},		{"overlap", scene_overlap},
+	static const struct scene scenes[] = {
+		{"arguments", scene_arguments},
+		{"graph", scene_graph},
+		{"contexts", scene_contexts},
+		{"primary", scene_primary},
+		{"unseen", scene_unseen},
+		{"batch", scene_batch},
+		{"narrow", scene_narrow},
+		{"after-reset", scene_after_reset},
+		{"green", scene_green},
+		{"overlap", scene_overlap},
 		{"lookups", scene_lookups},
+		{"library-graph", scene_library_graph},
+		{0},
 	};
 
 	CHECK(cuInit(0));
 	open_context();
-	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			scenes[i].play();
-			return 0;
-		}
-	}
-	return 2;
+	scene_play(scenes, argc > 1 ? argv[1] : NULL);
+	return 0;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "racing.h"
+#include "scenes.h"
 
 /* Lets another thread get as far as it can. Too short a time only hides the race. */
 #define HEAD_START_US 100000
@@ -295,10 +296,7 @@ static void scene_unseen_capture(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
+	static const struct scene scenes[] = {
 		{"blocked-mark", scene_blocked_mark},
 		{"destroy-under-mark", scene_destroy_under_mark},
 		{"fork", scene_fork},
@@ -312,6 +310,7 @@ int main(int argc, char **argv)
 		{"exit-under-polls", scene_exit_under_polls},
 		{"lookups", scene_lookups},
 		{"unseen-capture", scene_unseen_capture},
+		{0},
 	};
 
 	alarm(20);
@@ -319,11 +318,6 @@ int main(int argc, char **argv)
 	sem_init(&released, 0, 0);
 	racing->inside = act_on_trigger;
 	plugin = argv[argc - 1];
-	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			scenes[i].play();
-			return 0;
-		}
-	}
-	return 2;
+	scene_play(scenes, argv[1]);
+	return 0;
 }

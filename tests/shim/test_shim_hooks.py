@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from shim_support import CUDA_HOME, HERE, R, rows
+from shim_support import CUDA_HOME, HERE, NO_LEAK_CHECK, R, rows
 from support import host
 
 ROUTES = [(a, r) for a in ("driver", "runtime", "hip") for r in ("export", "dlsym", "lookup")]
@@ -84,7 +84,7 @@ def test_an_old_drivers_kernels_are_named_as_they_were_fetched(runner, build):
 
 def test_a_process_still_ends_with_its_last_thread(runner):
     script = "device 0 kernel 0 9 sync 0 end_main_thread"
-    log = runner.play("cuda", script, ASAN_OPTIONS="detect_leaks=0")
+    log = runner.play("cuda", script, **NO_LEAK_CHECK)
     assert log.records[-1].type == R.RECORD_END
 
 
@@ -206,7 +206,7 @@ def test_a_real_runtime_returns_the_same_with_the_shim(runner, kind, driver):
     libraries.mkdir()
     if driver == "simulated":
         (libraries / "libcuda.so.1").symlink_to(runner.build / "tests/sim/libcuda.so.1")
-    options = {"LD_LIBRARY_PATH": libraries, "ASAN_OPTIONS": "detect_leaks=0", "stderr": "(?s).*"}
+    options = {"LD_LIBRARY_PATH": libraries, **NO_LEAK_CHECK, "stderr": "(?s).*"}
     alone = runner.run(program, shim=False, **options)
     assert runner.run(program, **options) == alone
     assert len(alone.splitlines()) == 13

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from shim_support import CUDA_HOME, HERE, R
+from shim_support import CUDA_HOME, HERE, NO_LEAK_CHECK, R
 from support import analyzer, host
 
 
@@ -52,9 +52,7 @@ def test_ranges_alone_open_no_log(runner, annotated):
 def test_ranges_can_be_switched_off(runner, annotated):
     runner.run(annotated, GPUTAP_RANGES="off")
     assert not outline(runner.log())
-    assert "NVTX" not in runner.run(
-        "/usr/bin/env", GPUTAP_RANGES="off", ASAN_OPTIONS="detect_leaks=0"
-    )
+    assert "NVTX" not in runner.run("/usr/bin/env", GPUTAP_RANGES="off", **NO_LEAK_CHECK)
 
 
 def compile_library(runner, source):
@@ -71,7 +69,7 @@ def test_the_rest_of_the_environment_stays_in_view(runner):
         __attribute__((constructor)) static void look(void) { puts(getenv("SEEN") ?: "hidden"); }"""
     *runtimes, shim = host.preload(runner.build).split(":")
     preload = ":".join([*runtimes, str(compile_library(runner, source)), shim])
-    variables = {"LD_PRELOAD": preload, "SEEN": "seen", "ASAN_OPTIONS": "detect_leaks=0"}
+    variables = {"LD_PRELOAD": preload, "SEEN": "seen", **NO_LEAK_CHECK}
     shown = runner.run("/bin/bash", "-c", "echo $NVTX_INJECTION64_PATH", **variables)
     assert shown == f"seen\n{shim}\n"
 
@@ -83,7 +81,7 @@ def test_run_hears_a_library_that_uses_nvtx_as_it_loads(runner):
     library, player = compile_library(runner, source), runner.build / "tests/shim/player-cuda"
     preload = host.preload(runner.build, library)
     command = ["run", "-o", runner.out, "--", "env", f"LD_PRELOAD={preload}", player, "device", "0"]
-    env = runner.environment(shim=False, ASAN_OPTIONS="detect_leaks=0")
+    env = runner.environment(shim=False, **NO_LEAK_CHECK)
     analyzer.gputap(runner.build, *command, env=env)
     assert outline(runner.log())[0] == "early"
 
@@ -116,3 +114,10 @@ def test_roctx_ranges(runner):
     assert outline(log) == ["outer", "decode", "end", "request*", "emit", "end", "end*", "end"]
     kinds = [r.type for r in log.of(R.RECORD_RANGE_BEGIN, R.RECORD_LAUNCH, R.RECORD_RANGE_END)]
     assert kinds[1:4] == [R.RECORD_RANGE_BEGIN, R.RECORD_LAUNCH, R.RECORD_RANGE_END]
+
+
+def test_names_that_take_turns_are_each_written_once(runner):
+    runner.run("tools-scenes", "recurring-names", runner.build / "tests/shim/libroctx-stand-in.so")
+    log = runner.log()
+    assert outline(log)[::2] == [f"layer {i}" for i in range(300)] * 3
+    assert len(log.of(R.RECORD_RANGE_NAME)) == 300

@@ -8,7 +8,7 @@ import struct
 import subprocess
 
 import pytest
-from shim_support import SECRET, R
+from shim_support import NO_LEAK_CHECK, SECRET, R
 from support import host
 
 
@@ -108,6 +108,14 @@ def test_graphs_are_read_back_in_order_and_follow_changes(runner):
     assert [r.fields[:3] for r in log.of(R.RECORD_GRAPH)] == [[1, 5, 0]] * 2
     assert log.of(R.RECORD_GRAPH_LAUNCH)[0].GRAPH_LAUNCH_GRAPH == 1
     assert len(purposes(log, R.PURPOSE_GRAPH_DESTROY)) == 1
+
+
+def test_a_graph_of_overlapping_library_kernels_is_read_whole(runner):
+    log, a, _ = scene(runner, "library-graph")
+    nodes = [r for r in log.of(R.RECORD_LAUNCH) if not r.has(R.FLAG_CAPTURED)]
+    assert [(r.LAUNCH_GRID_X, r.pointers) for r in nodes] == [(1, []), (1, []), (2, [a])]
+    assert {r.kernel.text for r in nodes} == {"work"}
+    assert [r.fields[:3] for r in log.of(R.RECORD_GRAPH)] == [[1, 3, 0]]
 
 
 @pytest.mark.parametrize("api", ["cuda", "hip5", "hip6", "hip7"])
@@ -226,9 +234,7 @@ def test_the_child_of_a_recording_process_leaves_its_log_alone(runner):
     """A child cannot use its parent's driver, so its launch fails. What the parent's other
     threads held looks leaked in it."""
     script = "device 0 kernel 0 9 down 0 8 fork 3 end fork 1 bad_kernel 0 end kernel 0 9 sync 0"
-    runner.run(
-        "player-cuda", *script.split(), misuse=True, ASAN_OPTIONS="detect_leaks=0", stderr="(?s).*"
-    )
+    runner.run("player-cuda", *script.split(), misuse=True, **NO_LEAK_CHECK, stderr="(?s).*")
     parent, child = runner.logs()
     assert launch_counts([parent, child]) == [2, 1]
     assert parent.records[-1].type == child.records[-1].type == R.RECORD_END
@@ -261,7 +267,7 @@ def test_the_run_id_comes_from_the_user_or_the_launcher(runner, variables, run):
 
 @pytest.mark.parametrize(("how", "runs"), [("exported", 2), ("prompt", 2), ("script", 1)])
 def test_commands_in_a_shell_are_one_run_only_in_a_preloaded_script(runner, build, how, runs):
-    env = runner.environment(ASAN_OPTIONS="detect_leaks=0")
+    env = runner.environment(**NO_LEAK_CHECK)
     text = f"{shlex.quote(str(build))}/tests/shim/player-cuda device 0\n" * 2 + "true\n"
     if how == "exported":
         text = f"export LD_PRELOAD={shlex.quote(env.pop('LD_PRELOAD'))}\n{text}"

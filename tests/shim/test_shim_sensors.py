@@ -9,7 +9,7 @@ import time
 
 import pytest
 from shim_support import NO_LEAK_CHECK, R
-from support import analyzer, host
+from support import analyzer, headers, host
 
 SENSORS = host.ROOT / "interpose/sensors"
 SIMULATOR = host.ROOT / "tests/sim"
@@ -89,11 +89,8 @@ def package_file(package, name):
 
 
 def evaluate(tmp_path, header, expressions):
-    lines = "".join(f'printf("%lld\\n", (long long)({text}));\n' for text in expressions)
-    source = f'#include <stddef.h>\n#include <stdio.h>\n#include "{header}"\nint main() {{{lines}}}'
-    program = tmp_path / "values"
-    subprocess.run(["cc", "-w", "-xc", "-", "-o", program], input=source, text=True, check=True)
-    return list(map(int, subprocess.check_output(program).split()))
+    values = headers.evaluate(tmp_path, [header], expressions)
+    return [values[expression] for expression in expressions]
 
 
 def arities(header, pattern):

@@ -12,20 +12,15 @@
 #include <unistd.h>
 
 #include "kernels.h"
+#include "scenes.h"
 
-#define CHECK(call) check(call, #call)
+#define LAYERS 300
 #define HOUR_NS UINT64_C(3600000000000)
 
 static CUfunction work_function;
 static CUstream stream;
 static const char *argument;
 static int kernels_heard;
-
-static void check(int status, const char *call)
-{
-	if (status != 0)
-		errx(1, "%s gave %d", call, status);
-}
 
 static void open_context(void)
 {
@@ -152,6 +147,19 @@ static void scene_roctx(void)
 	printf("%d\n", pop());
 }
 
+static void scene_recurring_names(void)
+{
+	void *library = dlopen(argument, RTLD_NOW | RTLD_LOCAL);
+	void (*mark)(const char *) = dlsym(library, "roctxMarkA");
+	char name[32];
+
+	open_context();
+	for (int i = 0; i < 3 * LAYERS; i++) {
+		snprintf(name, sizeof(name), "layer %d", i % LAYERS);
+		mark(name);
+	}
+}
+
 static void launch_one(void)
 {
 	launch(1000, 1);
@@ -200,26 +208,20 @@ static void scene_page_faults(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
+	static const struct scene scenes[] = {
 		{"profiler", scene_profiler},
 		{"spinning-graph", scene_spinning_graph},
 		{"roctx", scene_roctx},
+		{"recurring-names", scene_recurring_names},
 		{"page-faults", scene_page_faults},
 #ifdef __x86_64__
 		{"generated-code", scene_generated_code},
 		{"bad-table", scene_bad_table},
 #endif
+		{0},
 	};
 
 	argument = argc > 2 ? argv[2] : "";
-	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			scenes[i].play();
-			return 0;
-		}
-	}
-	errx(2, "no such scene");
+	scene_play(scenes, argv[1]);
+	return 0;
 }

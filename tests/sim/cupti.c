@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "core/settings.h"
+#include "locked.h"
 #include "tracer.h"
 
 /* Its clock is not the host's monotonic one. */
@@ -19,7 +20,7 @@ struct buffer {
 	int64_t complete_ns; /* when the last of its work ends */
 };
 
-static GMutex lock;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GQueue buffers; /* the last is being filled */
 static bool enabled[KINDS], calls_back;
 static CUpti_CallbackFunc callback;
@@ -70,7 +71,7 @@ static struct buffer *buffer_with_room(size_t size)
 
 static void record_add(const void *record, int64_t end_ns)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 	uint32_t kind = ((const CUpti_Activity *)record)->kind;
 
 	if (!enabled[kind] || !request)
@@ -90,7 +91,7 @@ static void record_add(const void *record, int64_t end_ns)
 
 static void on_call(const char *name)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	correlation = ++last_correlation;
 	if (calls_back)
@@ -150,7 +151,7 @@ static void attach(void)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
 			   void *data)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	if (callback || setting_read("CUPTI_TAKEN", 0, 0, 1))
 		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -163,7 +164,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 
 CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, int domain)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	if (!callback || subscriber != (CUpti_SubscriberHandle)&callback)
 		return CUPTI_ERROR_INVALID_PARAMETER;
@@ -175,7 +176,7 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
 	CUptiResult result = cuptiEnableDomain(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	if (result == CUPTI_SUCCESS)
 		callback = NULL;
@@ -186,7 +187,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc to_request,
 					   CUpti_BuffersCallbackCompleteFunc to_complete)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	if (!to_request || !to_complete)
 		return CUPTI_ERROR_INVALID_PARAMETER;
@@ -197,7 +198,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc to_r
 
 static CUptiResult kind_switch(int kind, bool on)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	if (kind <= 0 || kind >= KINDS)
 		return CUPTI_ERROR_INVALID_PARAMETER;
@@ -250,7 +251,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 	GQueue done = G_QUEUE_INIT;
 	int64_t at_ns = now_ns();
 
-	g_mutex_lock(&lock);
+	pthread_mutex_lock(&lock);
 	CUpti_BuffersCallbackCompleteFunc to_complete = complete;
 	for (size_t left = buffers.length; left--;) {
 		struct buffer *buffer = g_queue_pop_head(&buffers);
@@ -259,7 +260,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 
 		g_queue_push_tail(goes ? &done : &buffers, buffer);
 	}
-	g_mutex_unlock(&lock);
+	pthread_mutex_unlock(&lock);
 	for (struct buffer *buffer; (buffer = g_queue_pop_head(&done)); g_free(buffer)) {
 		buffer_blank_unfinished(buffer, at_ns);
 		to_complete(NULL, 0, buffer->data, buffer->size, buffer->used);
@@ -270,7 +271,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 CUptiResult cuptiActivityGetNumDroppedRecords(G_GNUC_UNUSED void *context,
 					      G_GNUC_UNUSED uint32_t stream, size_t *count)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	LOCKED(&lock);
 
 	*count = dropped;
 	dropped = 0;

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.headers import evaluate
 
 INCLUDE = Path(__file__).parent / "include"
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
@@ -33,15 +34,6 @@ LAYOUTS = {
 }
 
 
-def evaluate(tmp_path, headers, expressions, *flags):
-    source = "".join(f"#include <{name}>\n" for name in ["stddef.h", "stdio.h", *headers])
-    lines = "".join(f'printf("%ld\\n", (long)({text}));\n' for text in expressions)
-    program = tmp_path / "values"
-    command = ["cc", "-w", "-xc", "-", "-o", program, *flags]
-    subprocess.run(command, input=f"{source}int main(void) {{{lines}}}", text=True, check=True)
-    return dict(zip(expressions, subprocess.check_output(program).split(), strict=True))
-
-
 def exports(library):
     """Maps each name to its version, or to an empty string."""
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
@@ -57,7 +49,7 @@ def test_cuda_numbers_and_layouts(tmp_path):
         expressions += [f"sizeof({name})", *(f"offsetof({name}, {f})" for f in fields.split())]
     headers = ["cuda.h", "cuda_runtime_api.h"]
     real = evaluate(tmp_path, headers, [*expressions, "CUDART_VERSION"], f"-I{CUDA}")
-    version = f"-DCUDART_VERSION={int(real.pop('CUDART_VERSION'))}"
+    version = f"-DCUDART_VERSION={real.pop('CUDART_VERSION')}"
     assert evaluate(tmp_path, headers, expressions, f"-I{INCLUDE}", version) == real
 
 

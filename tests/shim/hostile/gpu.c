@@ -5,18 +5,13 @@
 #include <stdatomic.h>
 
 #include "kernels.h"
+#include "scenes.h"
 
 #define KERNEL_NS 3000
 
 static CUcontext context;
 static CUfunction function;
 static atomic_long launches;
-
-void gpu_check(int status, const char *call)
-{
-	if (status != 0)
-		errx(1, "%s gave %d", call, status);
-}
 
 void gpu_open(void)
 {

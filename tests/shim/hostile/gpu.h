@@ -4,16 +4,12 @@
 
 #include <cuda.h>
 
-#define CHECK(call) gpu_check(call, #call)
-
 /* What one thread works with. */
 struct lane {
 	CUstream stream;
 	CUdeviceptr device;
 	long *pinned;
 };
-
-void gpu_check(int status, const char *call);
 
 /* Opens the primary context, also after a reset, and makes it current. */
 void gpu_open(void);

@@ -19,6 +19,7 @@
 
 #include "gpu.h"
 #include "kernels.h"
+#include "scenes.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define LAUNCHERS 64
@@ -365,10 +366,7 @@ static void scene_reload(void)
 	exit(0);
 }
 
-static const struct {
-	const char *name;
-	void (*play)(void);
-} scenes[] = {
+static const struct scene scenes[] = {
 	{"plain", scene_plain},
 	{"crowd", scene_crowd},
 	{"rivals", scene_rivals},
@@ -385,18 +383,16 @@ static const struct {
 	{"secrets", scene_secrets},
 	{"until-killed", scene_until_killed},
 	{"reload", scene_reload},
+	{0},
 };
 
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; i < LENGTH(scenes) && argc >= 3; i++) {
-		if (strcmp(argv[1], scenes[i].name) != 0)
-			continue;
-		count = atol(argv[2]);
-		arguments = argv + 3;
-		scenes[i].play();
-		printf("launches %ld\n", gpu_launches());
-		return 0;
-	}
-	errx(2, "usage: host SCENE COUNT [ARGUMENT...]");
+	if (argc < 3)
+		errx(2, "usage: host SCENE COUNT [ARGUMENT...]");
+	count = atol(argv[2]);
+	arguments = argv + 3;
+	scene_play(scenes, argv[1]);
+	printf("launches %ld\n", gpu_launches());
+	return 0;
 }

@@ -205,7 +205,8 @@ CUresult memory_set_access(char *address, size_t bytes, bool is_accessible);
 struct launch {
 	struct entry *entry;
 	CUfunction function;
-	CUkernel kernel; /* only if the caller named one */
+	CUkernel kernel;      /* only if the caller named one */
+	bool has_no_function; /* the caller named the kernel in its own field */
 	unsigned grid[3], block[3], shared_bytes;
 	void **arguments;
 	char *packed;	  /* in place of `arguments`, from an `extra` list */

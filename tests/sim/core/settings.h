@@ -1,5 +1,4 @@
-/* The model's constants. Each is read once from GPUTAP_SIM_<NAME>; docs/simulator.md explains them.
- */
+/* The model's constants. Each is read once from GPUTAP_SIM_<NAME>: see docs/simulator.md. */
 #pragma once
 
 #include <stdint.h>

@@ -64,6 +64,7 @@ CUresult work_from_launch(struct work *work, const CUDA_KERNEL_NODE_PARAMS *from
 
 	*work = work_new(CU_GRAPH_NODE_TYPE_KERNEL, context);
 	*launch = (struct launch){
+		.has_no_function = !from->func,
 		.grid = {from->gridDimX, from->gridDimY, from->gridDimZ},
 		.block = {from->blockDimX, from->blockDimY, from->blockDimZ},
 		.shared_bytes = from->sharedMemBytes,

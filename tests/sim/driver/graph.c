@@ -99,7 +99,7 @@ static CUresult get_kernel(CUgraphNode handle, void *out, size_t size)
 
 	const struct launch *launch = &node->work.launch;
 	CUDA_KERNEL_NODE_PARAMS parameters = {
-		.func = launch->function,
+		.func = launch->has_no_function ? NULL : launch->function,
 		.gridDimX = launch->grid[0],
 		.gridDimY = launch->grid[1],
 		.gridDimZ = launch->grid[2],
@@ -150,8 +150,15 @@ static CUresult get_edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUg
 			  size_t *count)
 {
 	TRY(graph_get_edges(graph, from, to, count));
-	if (data && from)
-		memset(data, 0, *count * sizeof *data);
+	for (size_t i = 0; from && i < *count; i++) {
+		const struct work *work = &((struct node *)to[i])->work;
+		bool overlaps = work->type == NODE(KERNEL) && work->launch.may_overlap;
+
+		REQUIRE_OR(data || !overlaps, CUDA_ERROR_LOSSY_QUERY);
+		if (data)
+			data[i] = (CUgraphEdgeData){
+				.type = overlaps ? CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC : 0};
+	}
 	return CUDA_SUCCESS;
 }
 

@@ -17,6 +17,7 @@ typedef enum {
 	CUDA_ERROR_INVALID_PTX = 218,
 	CUDA_ERROR_INVALID_HANDLE = 400,
 	CUDA_ERROR_ILLEGAL_STATE = 401,
+	CUDA_ERROR_LOSSY_QUERY = 402,
 	CUDA_ERROR_NOT_FOUND = 500,
 	CUDA_ERROR_NOT_READY = 600,
 	CUDA_ERROR_ILLEGAL_ADDRESS = 700,
@@ -273,6 +274,8 @@ typedef struct {
 	CUgraphNode hErrNode_out;
 	int result_out;
 } CUDA_GRAPH_INSTANTIATE_PARAMS;
+
+enum { CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1 };
 
 typedef struct {
 	unsigned char from_port, to_port, type, reserved[5];

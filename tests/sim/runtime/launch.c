@@ -1,6 +1,7 @@
 /* The kernels that a compiler registers, and their launches. A binary is loaded at first use. */
 
 #include "face.h"
+#include "locked.h"
 
 #define CONFIGURATIONS_MAX 16
 
@@ -22,13 +23,11 @@ struct configuration {
 	CUstream stream;
 };
 
-static GRecMutex lock;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static GHashTable *stubs;   /* by symbol */
 static GHashTable *symbols; /* by kernel or function */
 static __thread struct configuration configurations[CONFIGURATIONS_MAX];
 static __thread int configuration_count;
-
-#define LOCKED UNUSED g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&lock)
 
 __attribute__((constructor)) static void start(void)
 {
@@ -57,7 +56,7 @@ static gboolean symbol_is_gone(UNUSED void *handle, void *symbol, UNUSED void *d
 void RT__(UnregisterFatBinary)(void **handle)
 {
 	struct binary *binary = (struct binary *)handle;
-	LOCKED;
+	LOCKED(&lock);
 
 	g_hash_table_foreach_remove(stubs, stub_is_of, binary);
 	g_hash_table_foreach_remove(symbols, symbol_is_gone, NULL);
@@ -72,7 +71,7 @@ void RT__(RegisterFunction)(void **handle, const void *symbol, UNUSED char *devi
 			    UNUSED int *warp_size)
 {
 	struct stub stub = {symbol, name, (struct binary *)handle, NULL};
-	LOCKED;
+	LOCKED(&lock);
 
 	g_hash_table_insert(stubs, (void *)symbol, g_memdup2(&stub, sizeof stub));
 }
@@ -119,7 +118,7 @@ static int stub_load(struct stub *stub)
 
 int symbol_get_kernel(CUkernel *out, const void *symbol)
 {
-	LOCKED;
+	LOCKED(&lock);
 	struct stub *stub = g_hash_table_lookup(stubs, symbol);
 
 	CHECK(out);
@@ -134,7 +133,7 @@ int symbol_get_kernel(CUkernel *out, const void *symbol)
 int symbol_get_function(CUfunction *out, const void *symbol)
 {
 	CUkernel kernel;
-	LOCKED;
+	LOCKED(&lock);
 
 	TRY(symbol_get_kernel(&kernel, symbol));
 	TRY(driver_legacy.cuKernelGetFunction(out, kernel));
@@ -145,7 +144,7 @@ int symbol_get_function(CUfunction *out, const void *symbol)
 
 const char *symbol_get_name(const void *symbol)
 {
-	LOCKED;
+	LOCKED(&lock);
 	const struct stub *stub = g_hash_table_lookup(stubs, symbol);
 
 	return stub ? stub->name : NULL;
@@ -153,7 +152,7 @@ const char *symbol_get_name(const void *symbol)
 
 const void *symbol_of_handle(const void *handle)
 {
-	LOCKED;
+	LOCKED(&lock);
 
 	return g_hash_table_lookup(symbols, handle);
 }
