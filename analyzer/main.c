@@ -8,7 +8,7 @@
 
 #include "verbs/verb.h"
 
-#define HEAP_BYTES (96 << 20)
+#define HEAP_BYTES (192 << 20)
 #define SMALL_HEAP_BYTES (16 << 20)
 
 static const struct {
@@ -74,6 +74,7 @@ static void prepare_heap(void)
 {
 	uintptr_t huge_from = (uintptr_t)sbrk(0) + SMALL_HEAP_BYTES;
 
+	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, 32 << 20);
 	mallopt(M_TRIM_THRESHOLD, HEAP_BYTES + SMALL_HEAP_BYTES);
 	/* Only once: under a limit on memory, a pad that does not fit fails the allocation. */

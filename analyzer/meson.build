@@ -63,8 +63,12 @@ subdir('verbs')
 analyzer_library = static_library(
   'gputap-analyzer',
   analyzer_sources,
-  # A vector load of two times that were just stored one by one stalls.
-  c_args: '-fno-tree-vectorize',
+  c_args: cc.get_supported_arguments(
+    # A vector load of two times that were just stored one by one stalls.
+    '-fno-tree-vectorize',
+    # Lets a prefetch take a line from the other thread's core for writing.
+    '-mprfchw',
+  ),
   dependencies: analyzer_deps,
 )
 

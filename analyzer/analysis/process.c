@@ -108,7 +108,7 @@ static void add_to_ledger(struct process *process, const struct op *op)
 		take_ledger(process, MIN(process->last_ns, op->call_begin_ns - LEDGER_LAG_NS));
 }
 
-static void take_op(void *data, struct op *op)
+static void take_op(void *data, const struct op *op)
 {
 	struct process *process = data;
 

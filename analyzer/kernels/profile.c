@@ -54,7 +54,7 @@ static guint slot_hash(const void *data)
 	uint64_t rest = (uint64_t)key->grid << 32 | (uint32_t)key->layer << 16 | key->module << 8 |
 			key->phase;
 
-	return hash_mix(hash_mix((uintptr_t)key->kernel, key->bytes), rest) >> 32;
+	return hash_mix(hash_mix(key->kernel ? key->kernel->index + 1 : 0, key->bytes), rest) >> 32;
 }
 
 static gboolean slot_equal(const void *first, const void *second)

@@ -77,39 +77,25 @@ static void limit_backwards(const struct nodes *window)
 	}
 }
 
-static bool has_device_time(const struct node *node)
+static void observe_marks(const GPtrArray *marks)
 {
-	return node->op.kind == OP_MARK && node->op.mark.device_ns != NEVER;
-}
+	for (size_t i = 0; i < marks->len; i++) {
+		const struct node *node = marks->pdata[i];
 
-/* False if no mark has a time. */
-static bool observe_marks(const struct nodes *window)
-{
-	bool any = false;
-
-	for (size_t i = 0; i < window->resolved_count; i++) {
-		const struct node *node = nodes_visit(window, i, 1);
-
-		if (!has_device_time(node))
-			continue;
 		device_clock_observe(&node->context->clock, node->op.mark.device_ns,
 				     node->op.call_begin_ns, node->op.end_high_ns);
-		any = true;
 	}
-	return any;
 }
 
-static int64_t pin_marks(const struct nodes *window)
+static int64_t pin_marks(const GPtrArray *marks)
 {
 	int64_t worst_ns = 0;
 
-	for (size_t i = 0; i < window->resolved_count; i++) {
-		struct node *node = nodes_visit(window, i, 1);
+	for (size_t i = 0; i < marks->len; i++) {
+		struct node *node = marks->pdata[i];
 		struct op *op = &node->op;
 		int64_t error_ns;
 
-		if (!has_device_time(node))
-			continue;
 		op->end_low_ns = op->end_high_ns = device_clock_to_host(
 			&node->context->clock, op->mark.device_ns, mark_cost(node), &error_ns);
 		node->clock_error_ns = MIN(error_ns, INT32_MAX);
@@ -358,6 +344,8 @@ static void enlist(struct nodes *window, struct node *node, uint32_t run_behind)
 		node->op.end_high_ns = node->done_by_ns;
 	}
 	window->resolved[window->resolved_count++] = node;
+	if (node->op.kind == OP_MARK && node->op.mark.device_ns != NEVER)
+		g_ptr_array_add(window->timed_marks, node);
 }
 
 static void find_runs(struct nodes *window)
@@ -366,9 +354,13 @@ static void find_runs(struct nodes *window)
 	size_t count = window->end - window->first;
 
 	window->resolved_count = 0;
+	g_ptr_array_set_size(window->timed_marks, 0);
 	for (size_t i = 0; i < count; i++) {
 		size_t first = i;
 
+		if (i + 2 * PREFETCH_NODES < count &&
+		    standings[i + 2 * PREFETCH_NODES] != STANDS_OUTSIDE)
+			node_prefetch(window->first + i + 2 * PREFETCH_NODES, true);
 		if (standings[first] == STANDS_OUTSIDE)
 			continue;
 		enlist(window, window->first + first, 0);
@@ -387,8 +379,9 @@ int64_t bounds_resolve(struct nodes *window, int64_t horizon_ns)
 	find_runs(window);
 	/* First from syncs alone, which is what the clocks are fitted to. */
 	limit_backwards(window);
-	if (observe_marks(window)) {
-		clock_error_ns = pin_marks(window);
+	if (window->timed_marks->len) {
+		observe_marks(window->timed_marks);
+		clock_error_ns = pin_marks(window->timed_marks);
 		limit_backwards(window);
 	}
 	limit_forwards(window);

@@ -55,16 +55,21 @@ struct nodes {
 	/* Those that are resolved: all that are in a stream, but for the inside of runs. */
 	struct node **resolved;
 	size_t resolved_count;
+	GPtrArray *timed_marks; /* those of them whose device time is known */
 };
 
 /* How far ahead of its use a node is fetched. */
 #define PREFETCH_NODES 12
 
-static inline void node_prefetch(const struct node *node)
+static inline void node_prefetch(const struct node *node, bool to_write)
 {
 #pragma GCC unroll 4
-	for (size_t offset = 0; offset < sizeof(*node); offset += 64)
-		__builtin_prefetch((const char *)node + offset);
+	for (size_t offset = 0; offset < sizeof(*node); offset += 64) {
+		if (to_write)
+			__builtin_prefetch((const char *)node + offset, 1);
+		else if (offset < sizeof(node->op))
+			__builtin_prefetch((const char *)node + offset);
+	}
 }
 
 /* For a loop that goes through the resolved nodes in `direction`, 1 or -1. */
@@ -73,7 +78,7 @@ static inline struct node *nodes_visit(const struct nodes *window, size_t index,
 	size_t later = index + (ptrdiff_t)direction * PREFETCH_NODES;
 
 	if (later < window->resolved_count)
-		node_prefetch(window->resolved[later]);
+		node_prefetch(window->resolved[later], true);
 	return window->resolved[index];
 }
 

@@ -46,10 +46,12 @@ static void *register_find(const struct catalog_register *known, uint64_t id)
 				       : g_hash_table_lookup(known->large, GSIZE_TO_POINTER(id));
 }
 
-static void *register_add(struct catalog_register *known, uint64_t id, size_t size)
+static void *register_add(struct catalog *catalog, struct catalog_register *known, uint64_t id,
+			  size_t size)
 {
 	void *entry = g_malloc0(size);
 
+	courier_wait(catalog->courier);
 	g_ptr_array_add(known->entries, entry);
 	if (id < REGISTER_SMALL_IDS)
 		known->small[id] = entry;
@@ -58,9 +60,10 @@ static void *register_add(struct catalog_register *known, uint64_t id, size_t si
 	return entry;
 }
 
-void catalog_init(struct catalog *catalog, const struct roles *roles)
+void catalog_init(struct catalog *catalog, const struct roles *roles, struct courier *courier)
 {
 	catalog->roles = roles;
+	catalog->courier = courier;
 	catalog->call_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	register_init(&catalog->kernels, kernel_free);
 	register_init(&catalog->streams, g_free);
@@ -82,7 +85,7 @@ struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
 	struct kernel *kernel = register_find(&catalog->kernels, id);
 
 	if (!kernel) {
-		kernel = register_add(&catalog->kernels, id, sizeof(*kernel));
+		kernel = register_add(catalog, &catalog->kernels, id, sizeof(*kernel));
 		kernel->index = catalog->kernels.entries->len - 1;
 		kernel->name = g_strdup_printf("(unnamed kernel %" G_GUINT64_FORMAT ")", id);
 	}
@@ -94,7 +97,7 @@ struct device *catalog_device(struct catalog *catalog, uint64_t id)
 	struct device *device = register_find(&catalog->devices, id);
 
 	if (!device) {
-		device = register_add(&catalog->devices, id, sizeof(*device));
+		device = register_add(catalog, &catalog->devices, id, sizeof(*device));
 		device->index = catalog->devices.entries->len - 1;
 		device->name = g_strdup("unnamed GPU");
 	}
@@ -106,7 +109,7 @@ struct context *catalog_context(struct catalog *catalog, uint64_t id)
 	struct context *context = register_find(&catalog->contexts, id);
 
 	if (!context) {
-		context = register_add(&catalog->contexts, id, sizeof(*context));
+		context = register_add(catalog, &catalog->contexts, id, sizeof(*context));
 		context->device = catalog_device(catalog, 0);
 		context->unfinished = g_ptr_array_new();
 		device_clock_init(&context->clock);
@@ -119,12 +122,18 @@ struct stream *catalog_stream(struct catalog *catalog, uint64_t id)
 	struct stream *stream = register_find(&catalog->streams, id);
 
 	if (!stream) {
-		stream = register_add(&catalog->streams, id, sizeof(*stream));
+		stream = register_add(catalog, &catalog->streams, id, sizeof(*stream));
 		stream->index = catalog->streams.entries->len - 1;
 		stream->context = catalog_context(catalog, 0);
 		stream->kind = STREAM_NON_BLOCKING;
 	}
 	return stream;
+}
+
+void catalog_use_device(struct catalog *catalog, struct device *device)
+{
+	courier_wait(catalog->courier);
+	device->used = true;
 }
 
 const char *catalog_call_name(const struct catalog *catalog, uint64_t id)
@@ -177,6 +186,8 @@ void catalog_define(struct catalog *catalog, const struct record *record)
 {
 	const uint64_t *field = record->field;
 
+	if (record->type <= RECORD_STREAM || record->type == RECORD_CALIBRATION)
+		courier_wait(catalog->courier);
 	switch (record->type) {
 	case RECORD_CALL_NAME:
 		g_hash_table_insert(catalog->call_names, GSIZE_TO_POINTER(field[NAME_ID]),

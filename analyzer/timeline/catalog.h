@@ -7,6 +7,7 @@
 
 #include "gputap/record.h"
 #include "timeline/clock.h"
+#include "timeline/courier.h"
 #include "timeline/roles.h"
 
 struct kernel {
@@ -48,7 +49,9 @@ struct context {
 	struct device *device;
 	struct device_clock clock;
 	int64_t mark_cost_ns, mark_host_ns;
-	GPtrArray *unfinished; /* streams with work that no sync has covered */
+	GPtrArray *unfinished;	/* streams with work that no sync has covered */
+	struct stream *legacy;	/* once it has had an op */
+	uint64_t blocking_tail; /* the latest `tail` of the streams that are ordered against it */
 };
 
 struct stream {
@@ -71,11 +74,12 @@ struct catalog {
 	struct catalog_register kernels, streams, contexts, devices;
 	GHashTable *call_names; /* id -> name */
 	const struct roles *roles;
+	struct courier *courier;
 	int64_t hook_cost_ns;
 };
 
 /* The catalog must be all zeros. */
-void catalog_init(struct catalog *catalog, const struct roles *roles);
+void catalog_init(struct catalog *catalog, const struct roles *roles, struct courier *courier);
 void catalog_clear(struct catalog *catalog);
 
 /* Takes a name, device, context, stream or calibration record. */
@@ -86,5 +90,6 @@ struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id);
 struct stream *catalog_stream(struct catalog *catalog, uint64_t id);
 struct context *catalog_context(struct catalog *catalog, uint64_t id);
 struct device *catalog_device(struct catalog *catalog, uint64_t id);
+void catalog_use_device(struct catalog *catalog, struct device *device);
 /* NULL if it is not known. */
 const char *catalog_call_name(const struct catalog *catalog, uint64_t id);

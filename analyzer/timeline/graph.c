@@ -2,7 +2,7 @@
 
 struct graph *graph_new(uint64_t version)
 {
-	struct graph *graph = g_rc_box_new0(struct graph);
+	struct graph *graph = g_atomic_rc_box_new0(struct graph);
 
 	graph->version = version;
 	graph->nodes = g_array_new(FALSE, FALSE, sizeof(struct op));
@@ -12,7 +12,7 @@ struct graph *graph_new(uint64_t version)
 
 struct graph *graph_ref(struct graph *graph)
 {
-	return g_rc_box_acquire(graph);
+	return g_atomic_rc_box_acquire(graph);
 }
 
 static void graph_clear(void *data)
@@ -25,7 +25,7 @@ static void graph_clear(void *data)
 
 void graph_unref(void *graph)
 {
-	g_rc_box_release_full(graph, graph_clear);
+	g_atomic_rc_box_release_full(graph, graph_clear);
 }
 
 struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,
@@ -50,8 +50,6 @@ struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct o
 
 void graph_seal(struct graph *graph)
 {
-	if (graph->launched)
-		return;
 	graph->launched = true;
 	for (size_t i = 0; i < graph->nodes->len; i++) {
 		const struct op *node = &g_array_index(graph->nodes, struct op, i);

@@ -25,6 +25,7 @@ void graph_unref(void *graph);
 /* Sets or appends a node. Takes the reference, and returns one to the graph that has the change. */
 struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,
 			     uint64_t version);
+/* At its first launch. */
 void graph_seal(struct graph *graph);
 
 /* The nodes of a graph launch, or else the op itself. */
@@ -36,6 +37,13 @@ static inline const struct op *op_parts(const struct op *op, size_t *count)
 	}
 	*count = op->graph->nodes->len;
 	return (const struct op *)op->graph->nodes->data;
+}
+
+/* The memory that holding the op takes, beyond its own, counted in ops. It is large where a program
+ * changes a graph before each launch, so whatever holds ops limits this too. */
+static inline size_t op_burden(const struct op *op)
+{
+	return op->flags & OP_NEW_GRAPH ? op->graph->nodes->len : 0;
 }
 
 static inline uint32_t op_kernel_count(const struct op *op)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "timeline/courier.h"
 #include "timeline/memory.h"
 
 #define CACHE_BITS 12
@@ -55,17 +56,28 @@ struct cached {
 	uint32_t weight;
 };
 
+/* The analyses see the first group, and an allocation once it has uploads or spots: all of it but
+ * `launches` and the flags. Of a slot they see the address, the bytes and `moved`. memory_claim()
+ * comes before each change to those. */
 struct memory {
+	GPtrArray *loaded; /* the allocations that ever had weights, which outlive their release */
+	GArray *uploads, *pieces;
+	uint64_t revision;
+	struct operands *operands;
+
+	struct cached cache[1 << CACHE_BITS]; /* here, to keep the groups' cache lines apart */
+	struct courier *courier;
 	GTree *allocations;	       /* address -> the live ones */
 	struct allocation *last_found; /* one of those, or NULL */
-	GPtrArray *loaded; /* those that ever had weights, which outlive their release */
-	GArray *uploads, *pieces;
-	GHashTable *sources; /* host address -> streamed weight id */
-	uint64_t upload_count, launch_count, revision, layout;
+	GHashTable *sources;	       /* host address -> streamed weight id */
+	uint64_t upload_count, launch_count, layout;
 	unsigned fresh; /* small uploads in a row, with no launch since */
-	struct operands *operands;
-	struct cached cache[1 << CACHE_BITS];
 };
+
+static inline void memory_claim(struct memory *memory)
+{
+	courier_wait(memory->courier);
+}
 
 GTree *tree_new(GDestroyNotify value_free);
 /* The last node at or below `address`. The tree may be NULL. */

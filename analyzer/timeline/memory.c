@@ -43,10 +43,11 @@ void allocation_unref(void *allocation)
 	g_rc_box_release_full(allocation, allocation_clear);
 }
 
-struct memory *memory_new(void)
+struct memory *memory_new(struct courier *courier)
 {
 	struct memory *memory = g_new0(struct memory, 1);
 
+	memory->courier = courier;
 	memory->allocations = tree_new(allocation_unref);
 	memory->loaded = g_ptr_array_new_with_free_func(allocation_unref);
 	/* Id 0 is "none" in both. */
@@ -94,6 +95,7 @@ static bool held_only_inputs(const struct allocation *allocation)
 static void mark_moved(struct memory *memory, const struct allocation *allocation, uint64_t from,
 		       uint64_t bytes)
 {
+	memory_claim(memory);
 	for (GTreeNode *node = tree_above(allocation->uploads, from - 1);
 	     node && node_address(node) - from < bytes; node = g_tree_node_next(node))
 		upload_of(memory, node)->moved |=
@@ -117,6 +119,8 @@ void memory_release(struct memory *memory, uint64_t address, uint64_t bytes)
 
 		if (allocation->address + allocation->bytes <= address)
 			break;
+		if (allocation->uploads)
+			memory_claim(memory);
 		allocation->died = memory->upload_count;
 		if (allocation->feeds_loader && allocation->launches == 1)
 			mark_moved(memory, allocation, allocation->address, allocation->bytes);
@@ -144,6 +148,7 @@ void memory_allocate(struct memory *memory, uint64_t address, uint64_t bytes, st
 
 static void upload_retract(struct memory *memory, struct allocation *allocation, GTreeNode *node)
 {
+	memory_claim(memory);
 	upload_of(memory, node)->live = false;
 	g_tree_remove(allocation->uploads, g_tree_node_key(node));
 	memory->revision++;
@@ -182,6 +187,7 @@ static void enter_service(struct memory *memory, struct allocation *allocation)
 
 static void keep_loaded(struct memory *memory, struct allocation *allocation)
 {
+	memory_claim(memory);
 	if (allocation->uploads)
 		return;
 	allocation->first_loaded = memory->upload_count;
@@ -192,6 +198,7 @@ static void keep_loaded(struct memory *memory, struct allocation *allocation)
 
 static uint32_t piece_add(struct memory *memory, struct piece piece)
 {
+	memory_claim(memory);
 	g_array_append_val(memory->pieces, piece);
 	memory->revision++;
 	return memory->pieces->len - 1;
@@ -230,6 +237,7 @@ static void stream_first_fill(struct memory *memory, const struct allocation *al
 				 : NULL);
 
 	if (id && !upload_get(memory, piece_get(memory, id)->upload)->live) {
+		memory_claim(memory);
 		*piece_get(memory, id) = (struct piece){
 			.allocation = piece_get(memory, id)->allocation, .bytes = slot->bytes};
 		g_tree_remove(allocation->cuts, GSIZE_TO_POINTER(slot->address));
@@ -244,6 +252,7 @@ static void drop_overwritten_slots(struct memory *memory, struct allocation *all
 	const struct slot *before = allocation_slot(allocation, address);
 	GTreeNode *node;
 
+	memory_claim(memory);
 	if (before && before->address != address) {
 		g_tree_remove(allocation->slots, GSIZE_TO_POINTER(before->address));
 		memory->layout++;
@@ -255,32 +264,45 @@ static void drop_overwritten_slots(struct memory *memory, struct allocation *all
 	}
 }
 
+static struct slot *slot_at(struct memory *memory, struct allocation *allocation, uint64_t address)
+{
+	struct slot *slot = allocation->slots
+				    ? g_tree_lookup(allocation->slots, GSIZE_TO_POINTER(address))
+				    : NULL;
+
+	if (slot)
+		return slot;
+	memory_claim(memory);
+	if (!allocation->slots)
+		allocation->slots = tree_new(g_free);
+	slot = g_new0(struct slot, 1);
+	slot->address = address;
+	g_tree_insert(allocation->slots, GSIZE_TO_POINTER(address), slot);
+	return slot;
+}
+
 static void slot_fill(struct memory *memory, struct allocation *allocation, struct op *op,
 		      uint64_t address)
 {
-	if (!allocation->slots)
-		allocation->slots = tree_new(g_free);
 
 	if (op->kind != OP_UPLOAD)
 		drop_overwritten_slots(memory, allocation, address, op->copy.bytes);
 
-	struct slot *slot = g_tree_lookup(allocation->slots, GSIZE_TO_POINTER(address));
+	struct slot *slot = slot_at(memory, allocation, address);
 
-	if (!slot) {
-		slot = g_new0(struct slot, 1);
-		slot->address = address;
-		g_tree_insert(allocation->slots, GSIZE_TO_POINTER(address), slot);
-	}
 	slot->changes = op->kind == OP_UPLOAD && slot->source != op->copy.host_address
 				? slot->changes + 1
 				: 0;
 	if (slot->changes == 2)
 		stream_first_fill(memory, allocation, slot);
 	memory->layout += slot->bytes != op->copy.bytes || (slot->changes == 2 && !slot->weight);
-	slot->bytes = op->copy.bytes;
+	if (slot->bytes != op->copy.bytes || slot->moved) {
+		memory_claim(memory);
+		slot->bytes = op->copy.bytes;
+		slot->moved = false;
+	}
 	slot->source = op->copy.host_address;
 	slot->first_read = 0;
-	slot->moved = false;
 	slot->weight = slot->changes >= 2 ? streamed_weight(memory, allocation, op) : 0;
 	if (slot->weight)
 		op->flags |= OP_STREAMED;
@@ -431,6 +453,8 @@ void memory_retract_fresh_inputs(struct memory *memory, const uint64_t *pointers
 void allocation_note_use(struct memory *memory, struct allocation *allocation, bool again)
 {
 	if (!allocation->used) {
+		if (allocation->uploads)
+			memory_claim(memory);
 		allocation->used = true;
 		allocation->first_used = memory->upload_count;
 	}

@@ -15,9 +15,10 @@
 #include "timeline/op.h"
 
 struct memory;
+struct courier;
 struct device;
 
-struct memory *memory_new(void);
+struct memory *memory_new(struct courier *courier);
 void memory_free(struct memory *memory);
 
 void memory_allocate(struct memory *memory, uint64_t address, uint64_t bytes,

@@ -2,6 +2,7 @@ analyzer_sources += files(
   'bounds.c',
   'catalog.c',
   'clock.c',
+  'courier.c',
   'graph.c',
   'lanes.c',
   'memory.c',

@@ -68,6 +68,7 @@ enum op_flag {
 	OP_INEXACT = 1 << 15,	  /* a copy or memset whose bytes a trace rounded, or has not: 0 */
 	OP_HOLD_TIMED = 1 << 16,  /* a copy whose waiter was seen to arrive and to go on */
 	OP_TIMING = 1 << 17,	  /* a record of an event that keeps the time */
+	OP_NEW_GRAPH = 1 << 18,	  /* the first launch of its version of a graph */
 };
 
 /* Who was the first to need a copy. */

@@ -119,8 +119,10 @@ void operands_note_copy(struct memory *memory, uint64_t address)
 {
 	uint32_t id = spot_find(allocation_find(memory, address), address);
 
-	if (id)
-		spot_get(memory, id)->copied = memory_list_limit(memory);
+	if (!id || spot_get(memory, id)->copied == memory_list_limit(memory))
+		return;
+	memory_claim(memory);
+	spot_get(memory, id)->copied = memory_list_limit(memory);
 }
 
 static struct told *told_find(struct operands *all, uint32_t thread)
@@ -331,6 +333,7 @@ static uint32_t list_make(struct memory *memory, const struct draft *draft,
 
 	if (memory_lists_are_full(memory))
 		return 0;
+	memory_claim(memory);
 	for (size_t i = 0; i < draft->count; i++) {
 		if (draft_has_earlier(draft, i))
 			continue;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "timeline/graph.h"
 #include "timeline/waiters.h"
 
 /* The window: ops already passed on but still linked to, then those held, of which the newest wait
@@ -12,16 +13,23 @@
 #define WINDOW_LIMIT_NODES 524288
 /* Room that is never used costs nothing, whereas each move leaves a hole in the heap. The last step
  * holds the limit and a stride. */
-#define FIRST_CAPACITY_NODES 2200
+#define FIRST_CAPACITY_NODES 2816
 #define GROWTH 4
+/* A window with more room gets no spare, so its ops are analysed on the timeline's thread. */
+#define SPARE_LIMIT_NODES (FIRST_CAPACITY_NODES * GROWTH * GROWTH * GROWTH)
+/* A node is fetched this far ahead of its first use, since the other thread may have had it last.
+ */
+#define CLAIM_NODES 32
 
 struct order {
-	op_sink *sink;
-	void *data;
+	struct courier *courier;
+	const struct memory *memory;
 	struct node *nodes;
 	size_t count, capacity;
+	struct node *spare;  /* as large, or NULL; it has the ops that the courier was last sent */
 	struct nodes window; /* the same, as they were last resolved */
-	size_t passed;	     /* nodes before this one have gone to the sink */
+	size_t passed;	     /* nodes before this one have gone to the courier */
+	size_t burden;	     /* op_burden() of the others, roughly */
 	size_t advance_at;   /* count */
 	uint64_t first;	     /* the number of nodes[0]; numbers start at 1 */
 	GHashTable *events;  /* handle -> number of its latest record */
@@ -30,16 +38,17 @@ struct order {
 	int64_t horizon_ns, clock_error_ns;
 };
 
-struct order *order_new(op_sink *sink, void *data)
+struct order *order_new(struct courier *courier, const struct memory *memory)
 {
 	struct order *order = g_new0(struct order, 1);
 
-	order->sink = sink;
-	order->data = data;
+	order->courier = courier;
+	order->memory = memory;
 	order->first = 1;
 	order->advance_at = STRIDE_NODES;
 	order->events = g_hash_table_new(NULL, NULL);
 	order->marks = g_hash_table_new(NULL, NULL);
+	order->window.timed_marks = g_ptr_array_new();
 	lanes_init(&order->lanes);
 	return order;
 }
@@ -50,8 +59,10 @@ void order_free(struct order *order)
 	g_hash_table_unref(order->marks);
 	lanes_clear(&order->lanes);
 	g_free(order->nodes);
+	g_free(order->spare);
 	g_free(order->window.standings);
 	g_free(order->window.resolved);
+	g_ptr_array_unref(order->window.timed_marks);
 	g_free(order);
 }
 
@@ -72,6 +83,8 @@ static uint32_t distance_to(const struct order *order, uint64_t number)
 
 static void grow(struct order *order)
 {
+	courier_wait(order->courier);
+	g_clear_pointer(&order->spare, g_free);
 	order->capacity = MAX(order->capacity * GROWTH, FIRST_CAPACITY_NODES);
 	order->nodes = g_renew(struct node, order->nodes, order->capacity);
 	order->window.standings = g_realloc(order->window.standings, order->capacity);
@@ -88,8 +101,8 @@ G_ALWAYS_INLINE static inline uint64_t node_append(struct order *order, const st
 	uint64_t number = order->first + order->count;
 	enum standing standing = stream ? STANDS_SEEN : STANDS_OUTSIDE;
 
-	if (order->count + PREFETCH_NODES < order->capacity)
-		node_prefetch(node + PREFETCH_NODES);
+	if (order->count + CLAIM_NODES < order->capacity)
+		node_prefetch(node + CLAIM_NODES, true);
 	node->op = *op;
 	node->context = NULL;
 	node->before = node->cause = 0;
@@ -119,30 +132,45 @@ G_ALWAYS_INLINE static inline uint64_t node_append(struct order *order, const st
 	return number;
 }
 
-static bool ordered_by_legacy(const struct stream *a, const struct stream *b)
+static void add_implied_wait(struct order *order, const struct op *op, struct stream *stream,
+			     const struct stream *other)
 {
-	return (a->kind == STREAM_LEGACY) != (b->kind == STREAM_LEGACY) &&
-	       a->kind != STREAM_NON_BLOCKING && b->kind != STREAM_NON_BLOCKING;
+	node_append(order,
+		    &(struct op){.kind = OP_WAIT,
+				 .flags = OP_NO_CALL,
+				 .thread = op->thread,
+				 .call_begin_ns = op->call_begin_ns,
+				 .call_end_ns = op->call_begin_ns},
+		    stream, other->tail);
 }
 
 /* The legacy stream and the blocking ones wait for each other without a call. */
+static void wait_for_blocking(struct order *order, const struct op *op, struct stream *legacy)
+{
+	const struct context *context = legacy->context;
+	uint64_t own_tail = legacy->tail;
+
+	for (size_t i = 0; context->blocking_tail > own_tail && i < context->unfinished->len; i++) {
+		const struct stream *other = context->unfinished->pdata[i];
+
+		if (other->tail > own_tail && other->kind != STREAM_LEGACY &&
+		    other->kind != STREAM_NON_BLOCKING)
+			add_implied_wait(order, op, legacy, other);
+	}
+}
+
 static void add_implied_waits(struct order *order, const struct op *op, struct stream *stream)
 {
-	const GPtrArray *unfinished = stream->context->unfinished;
-	uint64_t own_tail = stream->tail;
+	struct context *context = stream->context;
 
-	for (size_t i = 0; i < unfinished->len; i++) {
-		const struct stream *other = unfinished->pdata[i];
-
-		if (other->tail > own_tail && ordered_by_legacy(stream, other))
-			node_append(order,
-				    &(struct op){.kind = OP_WAIT,
-						 .flags = OP_NO_CALL,
-						 .thread = op->thread,
-						 .call_begin_ns = op->call_begin_ns,
-						 .call_end_ns = op->call_begin_ns},
-				    stream, other->tail);
+	if (stream->kind == STREAM_LEGACY) {
+		context->legacy = stream;
+		wait_for_blocking(order, op, stream);
+		return;
 	}
+	if (context->legacy && context->legacy->unfinished && context->legacy->tail > stream->tail)
+		add_implied_wait(order, op, stream, context->legacy);
+	context->blocking_tail = order->first + order->count;
 }
 
 static void stream_set_finished(struct stream *stream)
@@ -176,6 +204,10 @@ void order_add(struct order *order, const struct op *op, struct stream *stream, 
 	order->horizon_ns = MAX(order->horizon_ns, MAX(op->call_end_ns, op->end_high_ns));
 	if (!stream)
 		return;
+	if (op_burden(op)) {
+		order->burden += op_burden(op);
+		order->advance_at -= MIN(op_burden(op), order->advance_at);
+	}
 	if (op_launches(op))
 		lanes_tie_launch(&order->lanes, op->thread, stream->index, stream->context);
 	else if (op->kind == OP_WAIT && node_find(order, cause) &&
@@ -274,24 +306,26 @@ static uint32_t lane_of(struct order *order, const struct node *node)
 	return lanes_find(&order->lanes, op->thread, node->op.stream, node->context);
 }
 
-static void pass_on(struct order *order, size_t end)
+/* Gives the ops before `end` all that they still lack. */
+static void complete(struct order *order, size_t end)
 {
 	struct node *const *resolved = order->window.resolved;
 
 	resolve(order);
 	for (struct node *node = order->nodes + order->passed; node < order->nodes + end; node++) {
 		if (order->window.end - node > PREFETCH_NODES)
-			node_prefetch(node + PREFETCH_NODES);
+			node_prefetch(node + PREFETCH_NODES, true);
 		if (node->op.kind == OP_KERNEL) {
 			while (*resolved < node)
 				resolved++;
 			if (*resolved != node)
 				bounds_fill(&node->op, *resolved);
 		}
+		if (node->op.kind == OP_UPLOAD &&
+		    memory_upload_is_load(order->memory, node->op.copy.upload))
+			node->op.flags |= OP_LOAD;
 		node->op.lane = lane_of(order, node);
-		order->sink(order->data, &node->op);
 	}
-	order->passed = end;
 }
 
 static gboolean is_dropped(G_GNUC_UNUSED void *key, void *number, void *data)
@@ -299,21 +333,38 @@ static gboolean is_dropped(G_GNUC_UNUSED void *key, void *number, void *data)
 	return GPOINTER_TO_SIZE(number) < ((const struct order *)data)->first;
 }
 
-static void drop_oldest(struct order *order, size_t count)
+/* Moves the other nodes to the start of `to`. */
+static void drop_oldest(struct order *order, size_t count, struct node *to)
 {
-	for (size_t i = 0; i < order->window.resolved_count; i++) {
-		const struct node *node = order->window.resolved[i];
+	for (size_t i = 0; i < order->window.timed_marks->len; i++) {
+		const struct node *node = order->window.timed_marks->pdata[i];
 
-		if (node < order->nodes + count && node->op.flags & OP_PINNED)
+		if (node < order->nodes + count)
 			device_clock_forget(&node->context->clock, node->op.mark.device_ns);
 	}
 	order->count -= count;
 	order->passed -= count;
 	order->first += count;
-	memmove(order->nodes, order->nodes + count, order->count * sizeof(*order->nodes));
+	order->nodes = memmove(to, order->nodes + count, order->count * sizeof(*order->nodes));
 	memmove(order->window.standings, order->window.standings + count, order->count);
 	g_hash_table_foreach_remove(order->events, is_dropped, order);
 	g_hash_table_foreach_remove(order->marks, is_dropped, order);
+}
+
+static void pass_on(struct order *order, size_t end)
+{
+	struct node *nodes = order->nodes, *to = nodes;
+
+	complete(order, end);
+	if (order->capacity > SPARE_LIMIT_NODES) {
+		courier_deliver_ops(order->courier, nodes + order->passed, nodes + end);
+	} else {
+		courier_send_ops(order->courier, nodes + order->passed, nodes + end);
+		to = order->spare ? order->spare : g_new(struct node, order->capacity);
+		order->spare = nodes;
+	}
+	order->passed = end;
+	drop_oldest(order, end - MIN(end, HISTORY_NODES), to);
 }
 
 /* The index of the oldest held mark whose time is unread, else the count. */
@@ -335,12 +386,15 @@ static size_t first_unread_mark(const struct order *order)
 
 G_GNUC_NO_INLINE static void advance(struct order *order)
 {
-	size_t known = order->count < WINDOW_LIMIT_NODES ? first_unread_mark(order) : order->count;
+	size_t held = order->count - order->passed, load = held + order->burden;
+	size_t known =
+		order->passed + load < WINDOW_LIMIT_NODES ? first_unread_mark(order) : order->count;
+	size_t lookahead = LOOKAHEAD_NODES * held / MAX(load, 1);
 
 	/* Each node is resolved again while it is held, so at least half must leave. */
-	if (known >= order->count / 2 + LOOKAHEAD_NODES) {
-		pass_on(order, known - LOOKAHEAD_NODES);
-		drop_oldest(order, order->passed - HISTORY_NODES);
+	if (known > MAX(order->count / 2, order->passed) + lookahead) {
+		order->burden = order->burden * (order->count - known + lookahead) / held;
+		pass_on(order, known - lookahead);
 	}
 	order->advance_at = order->count + STRIDE_NODES;
 }
@@ -354,7 +408,9 @@ void order_advance(struct order *order)
 void order_finish(struct order *order)
 {
 	if (order->count)
-		pass_on(order, order->count);
+		complete(order, order->count);
+	courier_deliver_ops(order->courier, order->nodes + order->passed,
+			    order->nodes + order->count);
 }
 
 int64_t order_clock_error_ns(const struct order *order)

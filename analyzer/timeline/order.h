@@ -3,14 +3,13 @@
 #pragma once
 
 #include "timeline/bounds.h"
+#include "timeline/courier.h"
 #include "timeline/lanes.h"
-
-/* Takes over the op's references. */
-typedef void op_sink(void *data, struct op *op);
+#include "timeline/memory.h"
 
 struct order;
 
-struct order *order_new(op_sink *sink, void *data);
+struct order *order_new(struct courier *courier, const struct memory *memory);
 void order_free(struct order *order);
 
 /* Appends a copy of the op, to `stream` unless that is NULL. `handle` names the event of a record

@@ -6,33 +6,23 @@
 #define TIME_LIMIT_NS (INT64_MAX / 4)
 #define BYTES_LIMIT (1ULL << 50)
 
-static void pass_on(void *data, struct op *op)
-{
-	struct timeline *timeline = data;
-
-	if (op->kind == OP_UPLOAD && memory_upload_is_load(timeline->memory, op->copy.upload))
-		op->flags |= OP_LOAD;
-	timeline->sink(timeline->data, op);
-}
-
 struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_sink *record_taker,
 			      void *data)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 
-	catalog_init(&timeline->catalog, roles);
+	timeline->courier = courier_new(sink, record_taker, data);
+	catalog_init(&timeline->catalog, roles, timeline->courier);
 	timeline->ranges = ranges_new(roles);
-	timeline->record_sink = record_taker;
-	timeline->memory = memory_new();
-	timeline->order = order_new(pass_on, timeline);
+	timeline->memory = memory_new(timeline->courier);
+	timeline->order = order_new(timeline->courier, timeline->memory);
 	timeline->graphs = g_hash_table_new_full(NULL, NULL, NULL, graph_unref);
-	timeline->sink = sink;
-	timeline->data = data;
 	return timeline;
 }
 
 void timeline_free(struct timeline *timeline)
 {
+	courier_free(timeline->courier);
 	g_hash_table_unref(timeline->graphs);
 	order_free(timeline->order);
 	ranges_free(timeline->ranges);
@@ -106,7 +96,10 @@ static void read_graph_launch(struct timeline *timeline, const uint64_t *field, 
 
 	op->kind = OP_GRAPH;
 	if (graph) {
-		graph_seal(graph);
+		if (!graph->launched) {
+			graph_seal(graph);
+			op->flags |= OP_NEW_GRAPH;
+		}
 		op->graph = graph_ref(graph);
 		op->flags |= graph->large_copies ? OP_WITH_COPIES : 0;
 	}
@@ -297,7 +290,8 @@ static void add_call(struct timeline *timeline, const struct record *record)
 		add_sync(timeline, field, &op);
 	if (op_in_stream(&op)) {
 		stream = catalog_stream(&timeline->catalog, field[CALL_STREAM]);
-		stream->context->device->used |= op_is_work(&op);
+		if (!stream->context->device->used && op_is_work(&op))
+			catalog_use_device(&timeline->catalog, stream->context->device);
 		if (flags)
 			read_flags(record, &op);
 	}
@@ -393,16 +387,16 @@ void timeline_add(struct timeline *timeline, const struct record *record)
 		break;
 	case RECORD_GAP:
 		timeline_add_gap(timeline);
-		timeline->record_sink(timeline->data, record);
+		courier_send_record(timeline->courier, record);
 		break;
 	case RECORD_RANGE_NAME:
 	case RECORD_RANGE_BEGIN ... RECORD_SITE:
 		add_place(timeline, record);
-		timeline->record_sink(timeline->data, record);
+		courier_send_record(timeline->courier, record);
 		break;
 	default:
 		catalog_define(&timeline->catalog, record);
-		timeline->record_sink(timeline->data, record);
+		courier_send_record(timeline->courier, record);
 	}
 	order_advance(timeline->order);
 }

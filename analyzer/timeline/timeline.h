@@ -18,9 +18,6 @@ struct tally {
 	int64_t clock_error_ns;
 };
 
-/* Takes each record that is no call and no mark, as it is read: ahead of the ops around it. */
-typedef void record_sink(void *data, const struct record *record);
-
 struct timeline {
 	struct catalog catalog;
 	struct memory *memory;
@@ -30,9 +27,7 @@ struct timeline {
 	struct order *order;
 	GHashTable *graphs; /* id -> struct graph */
 	uint64_t graph_versions;
-	op_sink *sink;
-	record_sink *record_sink;
-	void *data;
+	struct courier *courier;
 	struct op blank; /* all zeros: a copy is several times as fast as the `rep stos` that clears
 			    one */
 };
