@@ -1,6 +1,5 @@
 #include "export/events.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "json/json.h"
@@ -14,6 +13,8 @@
 /* HolisticTraceAnalysis keeps events' positions in the smallest type that holds the correlations.
  */
 #define CORRELATION_BASE 1000000
+/* Times are microseconds, written from whole numbers so that no nanosecond is lost. */
+#define TIME_DECIMALS 3
 
 struct row {
 	uint32_t tid;
@@ -66,17 +67,20 @@ uint32_t track_take_row(struct track *track, struct events *events, int64_t from
 	return row->tid;
 }
 
-/* In microseconds, from whole numbers so that no nanosecond is lost. */
-static void put_time(FILE *out, const char *key, int64_t ns)
-{
-	fprintf(out, ",\"%s\":%s%" PRId64 ".%03d", key, ns < 0 ? "-" : "", ABS(ns) / 1000,
-		(int)(ABS(ns) % 1000));
-}
-
 static void begin_untimed(struct events *events, char phase, const char *name, uint32_t tid)
 {
-	fprintf(events->out, "%s{\"ph\":\"%c\",\"name\":%s,\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
-		events->any ? ",\n" : "", phase, name, events->pid, tid);
+	struct printer *out = &events->printer;
+
+	if (events->any)
+		print_text(out, ",\n");
+	print_text(out, "{\"ph\":\"");
+	print_char(out, phase);
+	print_text(out, "\",\"name\":");
+	print_text(out, name);
+	print_text(out, ",\"pid\":");
+	print_integer(out, events->pid);
+	print_text(out, ",\"tid\":");
+	print_integer(out, tid);
 	events->any = true;
 	events->has_arguments = false;
 }
@@ -85,32 +89,41 @@ void event_begin(struct events *events, char phase, const char *category, const 
 		 uint32_t tid, int64_t time_ns)
 {
 	begin_untimed(events, phase, name, tid);
-	fprintf(events->out, ",\"cat\":\"%s\"", category);
-	put_time(events->out, "ts", time_ns + events->shift_ns);
+	print_text(&events->printer, ",\"cat\":\"");
+	print_text(&events->printer, category);
+	print_text(&events->printer, "\",\"ts\":");
+	print_decimal(&events->printer, time_ns + events->shift_ns, TIME_DECIMALS);
 }
 
 void event_begin_slice(struct events *events, const char *category, const char *name, uint32_t tid,
 		       int64_t from_ns, int64_t to_ns)
 {
 	event_begin(events, 'X', category, name, tid, from_ns);
-	put_time(events->out, "dur", to_ns - from_ns);
+	print_text(&events->printer, ",\"dur\":");
+	print_decimal(&events->printer, to_ns - from_ns, TIME_DECIMALS);
 }
 
 void event_put_id(struct events *events, uint64_t id)
 {
-	fprintf(events->out, ",\"id\":%" PRIu64, id);
+	print_text(&events->printer, ",\"id\":");
+	print_integer(&events->printer, id);
 }
 
-static FILE *after_key(struct events *events, const char *key)
+static struct printer *after_key(struct events *events, const char *key)
 {
-	fprintf(events->out, "%s\"%s\":", events->has_arguments ? "," : ",\"args\":{", key);
+	if (events->has_arguments)
+		print_text(&events->printer, ",\"");
+	else
+		print_text(&events->printer, ",\"args\":{\"");
+	print_text(&events->printer, key);
+	print_text(&events->printer, "\":");
 	events->has_arguments = true;
-	return events->out;
+	return &events->printer;
 }
 
 void event_put_integer(struct events *events, const char *key, int64_t value)
 {
-	fprintf(after_key(events, key), "%" PRId64, value);
+	print_integer(after_key(events, key), value);
 }
 
 void event_put_correlation(struct events *events, uint64_t id)
@@ -121,20 +134,20 @@ void event_put_correlation(struct events *events, uint64_t id)
 void event_put_number(struct events *events, const char *key, double value)
 {
 	if (isfinite(value))
-		fprintf(after_key(events, key), "%.15g", value);
+		print_number(after_key(events, key), value);
 }
 
 void event_put_text(struct events *events, const char *key, const char *text)
 {
-	g_autofree char *quoted = text ? json_quote(text) : NULL;
-
-	if (quoted)
-		fputs(quoted, after_key(events, key));
+	if (text)
+		json_print_text(after_key(events, key), text);
 }
 
 void event_end(struct events *events)
 {
-	fputs(events->has_arguments ? "}}" : "}", events->out);
+	if (events->has_arguments)
+		print_char(&events->printer, '}');
+	print_char(&events->printer, '}');
 }
 
 static void describe(struct events *events, const char *const *kinds, uint32_t tid,
@@ -160,26 +173,21 @@ void events_name_thread(struct events *events, uint32_t tid, const char *name, i
 		 order);
 }
 
-void events_add_flow(struct events *events, const char *category, uint32_t from_tid,
-		     int64_t from_ns, uint32_t to_tid, int64_t to_ns)
+void events_add_flow(struct events *events, const char *category, const char *name,
+		     uint32_t from_tid, int64_t from_ns, uint32_t to_tid, int64_t to_ns)
 {
-	char name[32];
-
-	g_snprintf(name, sizeof(name), "\"%s\"", category);
 	event_begin(events, 's', category, name, from_tid, from_ns);
 	event_put_id(events, ++events->flow_count);
 	event_end(events);
 	event_begin(events, 'f', category, name, to_tid, to_ns);
 	event_put_id(events, events->flow_count);
-	fputs(",\"bp\":\"e\"", events->out);
+	print_text(&events->printer, ",\"bp\":\"e\"");
 	event_end(events);
 }
 
 void events_add_count(struct events *events, const char *name, int64_t time_ns, double value)
 {
-	g_autofree char *quoted = json_quote(name);
-
-	event_begin(events, 'C', "metric", quoted, 0, time_ns);
+	event_begin(events, 'C', "metric", name, 0, time_ns);
 	event_put_number(events, "value", value);
 	event_end(events);
 }

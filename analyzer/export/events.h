@@ -4,11 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
+
+#include "text/printer.h"
 
 /* Where events go now. Times are given on the process's own clock. */
 struct events {
-	FILE *out;
+	struct printer printer;
 	uint32_t process, pid; /* the first counts them from 0 */
 	int64_t shift_ns;      /* from that clock to the file's */
 	bool any, has_arguments;
@@ -48,6 +49,6 @@ void event_end(struct events *events);
 void events_name_process(struct events *events, const char *name, int order);
 void events_name_thread(struct events *events, uint32_t tid, const char *name, int order);
 /* An arrow between the slices that hold these two points. */
-void events_add_flow(struct events *events, const char *category, uint32_t from_tid,
-		     int64_t from_ns, uint32_t to_tid, int64_t to_ns);
+void events_add_flow(struct events *events, const char *category, const char *name,
+		     uint32_t from_tid, int64_t from_ns, uint32_t to_tid, int64_t to_ns);
 void events_add_count(struct events *events, const char *name, int64_t time_ns, double value);

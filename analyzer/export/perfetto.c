@@ -23,7 +23,8 @@ struct perfetto {
 	const struct process *first;
 
 	/* Of the process that is being read */
-	GHashTable *threads, *engines;
+	GHashTable *threads;
+	GPtrArray *engines, *step_tracks; /* side by side */
 	struct stream_tracks *streams;
 };
 
@@ -39,7 +40,8 @@ static void add_name(struct exporter *exporter, const struct export_name *name)
 
 static void end_process(struct perfetto *perfetto)
 {
-	g_hash_table_remove_all(perfetto->engines);
+	g_ptr_array_set_size(perfetto->engines, 0);
+	g_ptr_array_set_size(perfetto->step_tracks, 0);
 	g_hash_table_remove_all(perfetto->threads);
 	g_clear_pointer(&perfetto->streams, stream_tracks_finish);
 }
@@ -62,7 +64,7 @@ static void begin_process(struct exporter *exporter, const struct process *proce
 	end_process(perfetto);
 	if (!perfetto->first) {
 		perfetto->first = process;
-		fprintf(perfetto->events.out,
+		fprintf(perfetto->events.printer.out,
 			"{\"schemaVersion\": 1, \"displayTimeUnit\": \"ns\",\n"
 			"\"distributedInfo\": {\"rank\": %" PRId64 "},\n"
 			"\"baseTimeNanoseconds\": %" PRId64 ",\n\"traceEvents\": [\n",
@@ -133,14 +135,14 @@ static void add_range(struct exporter *exporter, const struct export_range *rang
 static void add_window(struct exporter *exporter, const struct step *step)
 {
 	struct perfetto *perfetto = (struct perfetto *)exporter;
-	struct step_tracks *tracks = g_hash_table_lookup(perfetto->engines, step->engine);
+	guint index = perfetto->engines->len;
 
-	if (!tracks) {
-		tracks = step_tracks_new(&perfetto->events, perfetto->streams,
-					 g_hash_table_size(perfetto->engines));
-		g_hash_table_insert(perfetto->engines, (void *)step->engine, tracks);
+	if (!g_ptr_array_find(perfetto->engines, step->engine, &index)) {
+		g_ptr_array_add(perfetto->engines, (void *)step->engine);
+		g_ptr_array_add(perfetto->step_tracks,
+				step_tracks_new(&perfetto->events, perfetto->streams, index));
 	}
-	step_tracks_add(tracks, step);
+	step_tracks_add(perfetto->step_tracks->pdata[index], step);
 }
 
 /* A point has the means since the one before, and a counter holds its value until the next. */
@@ -163,9 +165,10 @@ static void add_power(void *data, size_t process, const struct power_track *trac
 	move_to(perfetto, process);
 	for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
 		g_autofree char *name = g_strconcat(counts[i].name, " of ", track->label, NULL);
+		g_autofree char *quoted_name = json_quote(name);
 
 		if (isfinite(counts[i].value))
-			events_add_count(&perfetto->events, name, from_ns, counts[i].value);
+			events_add_count(&perfetto->events, quoted_name, from_ns, counts[i].value);
 	}
 }
 
@@ -193,12 +196,13 @@ static bool finish(struct exporter *exporter, const struct report *report, const
 {
 	struct perfetto *perfetto = (struct perfetto *)exporter;
 	const struct run *run = report->run;
-	FILE *out = perfetto->events.out;
+	FILE *out = perfetto->events.printer.out;
 
 	end_process(perfetto);
 	for (size_t i = 0; i < run->processes->len; i++)
 		name_process(perfetto, run->processes->pdata[i], i);
 	export_power(run, spans, add_power, perfetto);
+	printer_flush(&perfetto->events.printer);
 	fprintf(out,
 		"\n],\n\"otherData\": {\"gputap\": \"" GPUTAP_VERSION
 		"\", \"simulated\": %s, \"notes\": [",
@@ -221,7 +225,8 @@ static void perfetto_free(struct exporter *exporter)
 	g_array_unref(perfetto->places);
 	g_hash_table_unref(perfetto->pids);
 	g_hash_table_unref(perfetto->threads);
-	g_hash_table_unref(perfetto->engines);
+	g_ptr_array_unref(perfetto->engines);
+	g_ptr_array_unref(perfetto->step_tracks);
 	g_free(perfetto);
 }
 
@@ -237,12 +242,13 @@ struct exporter *perfetto_exporter_new(struct output *output, GError **error)
 	*perfetto = (struct perfetto){
 		.base = {add_name, begin_process, add_call, add_work, add_range, add_window, finish,
 			 perfetto_free},
-		.events.out = out,
 		.names = g_ptr_array_new_with_free_func(g_free),
 		.places = g_array_new(FALSE, FALSE, sizeof(struct place)),
 		.pids = g_hash_table_new(NULL, NULL),
 		.threads = g_hash_table_new(NULL, NULL),
-		.engines = g_hash_table_new_full(NULL, NULL, NULL, step_tracks_finish),
+		.engines = g_ptr_array_new(),
+		.step_tracks = g_ptr_array_new_with_free_func(step_tracks_finish),
 	};
+	printer_init(&perfetto->events.printer, out);
 	return &perfetto->base;
 }

@@ -21,6 +21,7 @@ struct relay {
 	int64_t last_ns;
 	GHashTable *threads;
 	GHashTable *kernels;	 /* struct kernel -> its name */
+	GHashTable *call_names;	 /* id -> name */
 	GHashTable *range_names; /* id -> name */
 	GHashTable *ranges;	 /* serial -> an open one that does not nest */
 };
@@ -96,6 +97,7 @@ static void end_process(struct relay *relay)
 	g_hash_table_remove_all(relay->threads);
 	g_hash_table_remove_all(relay->ranges);
 	g_hash_table_remove_all(relay->kernels);
+	g_hash_table_remove_all(relay->call_names);
 	g_hash_table_remove_all(relay->range_names);
 	relay->last_ns = 0;
 }
@@ -138,6 +140,20 @@ static const struct export_name *work_name(struct relay *relay, const struct op 
 	return name;
 }
 
+static const struct export_name *call_name(struct relay *relay, uint32_t id)
+{
+	struct export_name *name = g_hash_table_lookup(relay->call_names, GUINT_TO_POINTER(id));
+
+	if (!name) {
+		const char *text = catalog_call_name(&relay->process->setup.timeline->catalog, id);
+
+		name = name_for(relay, text ? text : "(unnamed call)");
+		if (text)
+			g_hash_table_insert(relay->call_names, GUINT_TO_POINTER(id), name);
+	}
+	return name;
+}
+
 static void tell_call(struct relay *relay, struct thread *thread)
 {
 	if (thread->known && !thread->told)
@@ -148,16 +164,13 @@ static void tell_call(struct relay *relay, struct thread *thread)
 /* The parts of one call, such as a graph's nodes, have that call's times. */
 static void follow_call(struct relay *relay, struct thread *thread, const struct op *op)
 {
-	const struct catalog *catalog = &relay->process->setup.timeline->catalog;
 	bool known = !(op->flags & OP_NO_CALL);
 
 	if (!known && thread->call.id && thread->call.begin_ns == op->call_begin_ns)
 		return;
 	thread->call = (struct export_call){
 		.id = ++relay->call_count,
-		.name = known ? name_for(relay,
-					 catalog_call_name(catalog, op->call) ?: "(unnamed call)")
-			      : NULL,
+		.name = known ? call_name(relay, op->call) : NULL,
 		.thread = op->thread,
 		.begin_ns = op->call_begin_ns,
 		.end_ns = op->call_end_ns,
@@ -275,6 +288,7 @@ struct run *relay_run(const struct inputs *inputs, struct run_options options,
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, name_free);
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) call_names = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) range_names = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) ranges = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct relay relay = {
@@ -283,6 +297,7 @@ struct run *relay_run(const struct inputs *inputs, struct run_options options,
 		.names = names,
 		.threads = threads,
 		.kernels = kernels,
+		.call_names = call_names,
 		.range_names = range_names,
 		.ranges = ranges,
 	};

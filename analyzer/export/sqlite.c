@@ -125,8 +125,9 @@ static void add_range(struct exporter *exporter, const struct export_range *rang
 
 static void add_stall(struct tables *tables, const struct step *step, const struct stall *stall)
 {
+	static struct words_memo names = {words_demangled, NULL};
 	const struct op *copy = &stall->copy;
-	g_autofree char *held = copy->copy.held ? words_demangled(copy->copy.held->name) : NULL;
+	const char *held = copy->copy.held ? words_recall(&names, copy->copy.held->name) : NULL;
 	const union cell cells[] = {
 		{.integer = step->engine->lane},
 		integer_if(window_is_step(step->window), step->engine->steps - 1),

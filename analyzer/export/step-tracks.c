@@ -1,9 +1,10 @@
 #include "export/step-tracks.h"
 
-#include <inttypes.h>
-
 #include "render/step-rows.h"
 #include "render/words.h"
+
+/* Ample for one of our own words, with a number or a suffix. */
+#define LABEL_BYTES 64
 
 enum counter {
 	COUNTER_STEP_TIME,
@@ -17,7 +18,6 @@ enum counter {
 struct step_tracks {
 	struct events *events;
 	struct stream_tracks *streams;
-	char *suffix; /* of every name */
 	struct track phases, steps, waits;
 
 	/* The phase under way */
@@ -26,30 +26,49 @@ struct step_tracks {
 	uint64_t windows;
 	bool sharp_start, sharp_end;
 
-	/* As last drawn; the second set is for steps with an edge that was not measured. */
-	double counts[2][COUNTER_COUNT];
+	/* The second set is for steps with an edge that was not measured. */
+	struct count {
+		char *name;
+		double value; /* as last drawn */
+	} counts[2][COUNTER_COUNT];
 };
+
+static char *counter_name(enum counter counter, bool estimated, const char *suffix)
+{
+	static const char *const names[COUNTER_PART] = {"step time (ms)", "tokens/s", "batch size",
+							"weight bandwidth (GB/s)"};
+
+	return g_strconcat(
+		"\"", counter < COUNTER_PART ? names[counter] : part_name(counter - COUNTER_PART),
+		counter < COUNTER_PART ? "" : " (% of step)", estimated ? ", estimated" : "",
+		suffix, "\"", NULL);
+}
 
 struct step_tracks *step_tracks_new(struct events *events, struct stream_tracks *streams,
 				    size_t index)
 {
 	struct step_tracks *tracks = g_new0(struct step_tracks, 1);
+	g_autofree char *suffix = index ? g_strdup_printf(", engine %zu", index + 1) : g_strdup("");
 
 	tracks->events = events;
 	tracks->streams = streams;
-	tracks->suffix = index ? g_strdup_printf(", engine %zu", index + 1) : g_strdup("");
-	track_init(&tracks->phases, g_strconcat("phases", tracks->suffix, NULL), 3 * index);
-	track_init(&tracks->steps, g_strconcat("steps", tracks->suffix, NULL), 3 * index + 1);
-	track_init(&tracks->waits, g_strconcat("copy wait", tracks->suffix, NULL), 3 * index + 2);
+	for (int estimated = 0; estimated < 2; estimated++)
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			tracks->counts[estimated][counter] =
+				(struct count){counter_name(counter, estimated, suffix), NAN};
+	track_init(&tracks->phases, g_strconcat("phases", suffix, NULL), 3 * index);
+	track_init(&tracks->steps, g_strconcat("steps", suffix, NULL), 3 * index + 1);
+	track_init(&tracks->waits, g_strconcat("copy wait", suffix, NULL), 3 * index + 2);
 	return tracks;
 }
 
 static void begin_span(struct step_tracks *tracks, struct track *track, const char *category,
 		       const char *text, bool measured, struct export_span span)
 {
-	g_autofree char *name = g_strconcat("\"", text, measured ? "" : " (estimated)", "\"", NULL);
-	g_autofree char *full_category = g_strconcat(category, measured ? "" : "_estimated", NULL);
+	char name[2 * LABEL_BYTES], full_category[LABEL_BYTES];
 
+	stpcpy(stpcpy(stpcpy(name, "\""), text), measured ? "\"" : " (estimated)\"");
+	stpcpy(stpcpy(full_category, category), measured ? "" : "_estimated");
 	event_begin_slice(tracks->events, full_category, name,
 			  track_take_row(track, tracks->events, span.from_ns, span.to_ns),
 			  span.from_ns, span.to_ns);
@@ -95,11 +114,12 @@ static void put_cell(struct events *events, const struct column *column, union c
 static void draw_step(struct step_tracks *tracks, const struct step *step)
 {
 	const struct window *window = step->window;
-	g_autofree char *name = g_strdup_printf("%s %" PRIu64, phase_name(window_account(window)),
-						step->engine->steps - 1);
 	g_autofree union cell *cells = step_cells(step);
+	char name[LABEL_BYTES + DIGITS_BYTES];
 
-	begin_span(tracks, &tracks->steps, "step", name, window->start_sharp && window->end_sharp,
+	*digits_integer(stpcpy(stpcpy(name, phase_name(window_account(window))), " "),
+			step->engine->steps - 1) = '\0';
+	begin_span(tracks, &tracks->steps, "step", name, window_is_sharp(window),
 		   (struct export_span){window->start_ns, window->end_ns});
 	for (size_t i = 0; i < step_column_count; i++)
 		if (step_columns[i].key)
@@ -107,49 +127,29 @@ static void draw_step(struct step_tracks *tracks, const struct step *step)
 	event_end(tracks->events);
 }
 
-static void set_count(struct step_tracks *tracks, bool estimated, enum counter counter,
-		      int64_t time_ns, double value)
-{
-	static const char *const names[COUNTER_PART] = {"step time (ms)", "tokens/s", "batch size",
-							"weight bandwidth (GB/s)"};
-
-	if (value == tracks->counts[estimated][counter])
-		return;
-
-	g_autofree char *name = g_strconcat(
-		counter < COUNTER_PART ? names[counter] : part_name(counter - COUNTER_PART),
-		counter < COUNTER_PART ? "" : " (% of step)", estimated ? ", estimated" : "",
-		tracks->suffix, NULL);
-
-	events_add_count(tracks->events, name, time_ns, value);
-	tracks->counts[estimated][counter] = value;
-}
-
-/* A counter keeps its value until the next, so each is at 0 wherever it has nothing to show. */
-static void set_counts(struct step_tracks *tracks, int64_t time_ns, bool estimated,
-		       const double values[COUNTER_COUNT])
-{
-	for (int counter = 0; counter < COUNTER_COUNT; counter++) {
-		set_count(tracks, estimated, counter, time_ns, values[counter]);
-		set_count(tracks, !estimated, counter, time_ns, 0);
-	}
-}
-
+/* The format has no gaps in a counter, so a value that is not known gets no point. */
 static void draw_counters(struct step_tracks *tracks, const struct step *step)
 {
 	const struct window *window = step->window;
-	double values[COUNTER_COUNT] = {0}, ns = step->split->wall_ns;
-
-	if (window_is_step(window) && ns > 0) {
-		values[COUNTER_STEP_TIME] = ns / 1e6;
+	struct count *counts = tracks->counts[!window_is_sharp(window)];
+	double ns = step->split->wall_ns > 0 ? (double)step->split->wall_ns : NAN;
+	double values[COUNTER_COUNT] = {
+		[COUNTER_STEP_TIME] = ns / 1e6,
 		/* How many of a speculative step's tokens were accepted is not known. */
-		values[COUNTER_TOKEN_RATE] = window->speculative ? 0 : window->tokens * 1e9 / ns;
-		values[COUNTER_BATCH] = window_batch(window);
-		values[COUNTER_BANDWIDTH] = step->weight_bytes / ns;
-		for (int part = 0; part < PART_COUNT; part++)
-			values[COUNTER_PART + part] = 100.0 * step->split->part_ns[part] / ns;
+		[COUNTER_TOKEN_RATE] =
+			window->tokens && !window->speculative ? window->tokens * 1e9 / ns : NAN,
+		[COUNTER_BATCH] = window_batch(window) ? (double)window_batch(window) : NAN,
+		[COUNTER_BANDWIDTH] = step->weight_bytes ? step->weight_bytes / ns : NAN,
+	};
+
+	for (int part = 0; part < PART_COUNT; part++)
+		values[COUNTER_PART + part] = 100.0 * step->split->part_ns[part] / ns;
+	for (int i = 0; i < COUNTER_COUNT; i++) {
+		if (isnan(values[i]) || values[i] == counts[i].value)
+			continue;
+		events_add_count(tracks->events, counts[i].name, window->start_ns, values[i]);
+		counts[i].value = values[i];
 	}
-	set_counts(tracks, window->start_ns, !window->start_sharp || !window->end_sharp, values);
 }
 
 /* `ops` has the launches from the last stall's on, since stalls come in order of time. */
@@ -167,8 +167,9 @@ static const struct op *find_held(const struct op **ops, const struct op *end,
 
 static void draw_stall(struct step_tracks *tracks, const struct stall *stall)
 {
+	static struct words_memo names = {words_short_name, NULL};
 	const struct op *copy = &stall->copy;
-	g_autofree char *held = copy->copy.held ? words_short_name(copy->copy.held->name) : NULL;
+	const char *held = copy->copy.held ? words_recall(&names, copy->copy.held->name) : NULL;
 
 	begin_span(tracks, &tracks->waits, "copy_wait", work_kind_name(copy),
 		   work_is_measured(copy), (struct export_span){stall->from_ns, stall->to_ns});
@@ -202,9 +203,10 @@ void step_tracks_add(struct step_tracks *tracks, const struct step *step)
 	if (step->window->end_ns <= step->window->start_ns && !window_is_step(step->window))
 		return;
 	follow_phase(tracks, step->window);
-	if (window_is_step(step->window))
+	if (window_is_step(step->window)) {
 		draw_step(tracks, step);
-	draw_counters(tracks, step);
+		draw_counters(tracks, step);
+	}
 	draw_stalls(tracks, step);
 }
 
@@ -213,10 +215,11 @@ void step_tracks_finish(void *data)
 	struct step_tracks *tracks = data;
 
 	draw_phase(tracks);
-	set_counts(tracks, tracks->to_ns, false, (const double[COUNTER_COUNT]){0});
+	for (int estimated = 0; estimated < 2; estimated++)
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			g_free(tracks->counts[estimated][counter].name);
 	track_clear(&tracks->phases);
 	track_clear(&tracks->steps);
 	track_clear(&tracks->waits);
-	g_free(tracks->suffix);
 	g_free(tracks);
 }

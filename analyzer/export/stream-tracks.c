@@ -194,7 +194,8 @@ void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *w
 	int64_t to_ns = MAX(point_in(work->op), from_ns);
 
 	if (to_ns <= (work->measured ? work->op->end_ns : work->op->end_high_ns))
-		events_add_flow(events, "ac2g", work->call->thread, from_ns, tid, to_ns);
+		events_add_flow(events, "ac2g", "\"ac2g\"", work->call->thread, from_ns, tid,
+				to_ns);
 }
 
 /* 0 if its stream has nothing drawn. */
@@ -214,7 +215,7 @@ void stream_tracks_link(struct stream_tracks *tracks, const struct op *copy, con
 	uint32_t from = row_of(tracks, copy), to = row_of(tracks, held);
 
 	if (from && to && point_in(copy) < point_in(held) && (from != to || work_is_measured(copy)))
-		events_add_flow(tracks->events, "held_up", from, point_in(copy), to,
+		events_add_flow(tracks->events, "held_up", "\"held_up\"", from, point_in(copy), to,
 				point_in(held));
 }
 

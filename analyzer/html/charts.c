@@ -180,7 +180,7 @@ static void put_sketch(FILE *out, const char *title, const struct sketch *sketch
 	for (int part = 0; part < PART_COUNT; part++)
 		seconds[part] = sketch->split.part_ns[part] / 1e9;
 	fprintf(out, "<figure><figcaption><span><b>%s</b> ", title);
-	html_put_quantity(out, window->start_sharp && window->end_sharp ? "" : "about ",
+	html_put_quantity(out, window_is_sharp(window) ? "" : "about ",
 			  sketch_time_ns(sketch) / 1e9, UNIT_SECONDS, "");
 	fprintf(out, " <small>step %" PRIu64, sketch->index);
 	html_put_quantity(out, ", at ", (window->start_ns - engine->first_ns) / 1e9, UNIT_SECONDS,
@@ -200,7 +200,6 @@ static void put_sketch(FILE *out, const char *title, const struct sketch *sketch
 /* Of no more than `phases` phases, decode first. */
 static void put_sketches(FILE *out, const struct engine *engine, int phases)
 {
-	static const enum phase order[] = {PHASE_DECODE, PHASE_PREFILL, PHASE_MIXED, PHASE_UNKNOWN};
 	const struct course *course = engine_course(engine);
 
 	html_open_section(out, "Inside a step",
@@ -212,14 +211,15 @@ static void put_sketches(FILE *out, const struct engine *engine, int phases)
 	      "<span><b class=arrow>&#8594;</b>a copy held this kernel up</span></p>\n"
 	      "<div class=tabs>\n",
 	      out);
-	for (size_t i = 0; i < G_N_ELEMENTS(order) && phases; i++) {
-		const struct sketch *typical = course_typical(course, order[i]);
-		const struct sketch *slowest = course_slowest(course, order[i]);
+	for (size_t i = 0; i < STEP_PHASES && phases; i++) {
+		enum phase phase = phases_by_interest[i];
+		const struct sketch *typical = course_typical(course, phase);
+		const struct sketch *slowest = course_slowest(course, phase);
 
 		if (!typical)
 			continue;
 		phases--;
-		fprintf(out, "<div data-tab=%s>\n", phase_name(order[i]));
+		fprintf(out, "<div data-tab=%s>\n", phase_name(phase));
 		if (typical->index != slowest->index)
 			put_sketch(out, "Typical", typical, engine);
 		put_sketch(out,

@@ -17,11 +17,6 @@ struct examples {
 	struct sketch *slowest;
 };
 
-static bool is_sharp(const struct window *window)
-{
-	return window->start_sharp && window->end_sharp;
-}
-
 static struct point point_for(const struct step *step)
 {
 	const struct window *window = step->window;
@@ -33,16 +28,16 @@ static struct point point_for(const struct step *step)
 		.end_ns = window->end_ns,
 		.steps = 1,
 		.ns = ns,
-		.least_ns = is_sharp(window) ? ns : NEVER,
-		.most_ns = is_sharp(window) ? ns : 0,
+		.least_ns = window_is_sharp(window) ? ns : NEVER,
+		.most_ns = window_is_sharp(window) ? ns : 0,
 		.tokens = window->tokens,
 		.counted_steps = window->tokens > 0,
 		.sequences = sequences,
 		.batched_steps = sequences > 0,
 		.least_sequences = sequences ? sequences : UINT32_MAX,
 		.most_sequences = sequences,
-		.weight_bytes = is_sharp(window) ? step->weight_bytes : 0,
-		.weighed_ns = is_sharp(window) && step->weight_bytes ? ns : 0,
+		.weight_bytes = window_is_sharp(window) ? step->weight_bytes : 0,
+		.weighed_ns = window_is_sharp(window) && step->weight_bytes ? ns : 0,
 	};
 }
 
@@ -116,16 +111,16 @@ static bool examples_admit(struct examples *examples, int band)
 
 static bool is_clearer(const struct step *step, const struct sketch *sketch)
 {
-	if (is_sharp(step->window) != is_sharp(&sketch->window))
-		return is_sharp(step->window);
+	if (window_is_sharp(step->window) != window_is_sharp(&sketch->window))
+		return window_is_sharp(step->window);
 	return step->split->part_ns[PART_RESIDUAL] < sketch->split.part_ns[PART_RESIDUAL] * 9 / 10;
 }
 
 /* The time of a step with a blurred edge may be its neighbour's. */
 static bool is_slower(const struct window *window, const struct sketch *sketch)
 {
-	if (is_sharp(window) != is_sharp(&sketch->window))
-		return is_sharp(window);
+	if (window_is_sharp(window) != window_is_sharp(&sketch->window))
+		return window_is_sharp(window);
 	return window->end_ns - window->start_ns > sketch_time_ns(sketch);
 }
 

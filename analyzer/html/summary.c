@@ -1,5 +1,6 @@
-/* What a reader sees first: the headline figures, the findings, the ledger and the bandwidth. */
+/* What a reader sees first: the headline figures, the ledger and the bandwidth. */
 #include "html/markup.h"
+#include "render/phase-cells.h"
 #include "render/words.h"
 
 /* A part of a bar narrower than this share has no room for its number. */
@@ -129,18 +130,13 @@ static void put_ledger_bar(FILE *out, const GArray *metrics, const char *window)
 	fputs("</div>\n", out);
 }
 
-/* Steps first, since they are what the page is about. */
 static size_t list_windows(const struct section *section, const char *windows[PHASE_COUNT])
 {
-	static const enum phase order[PHASE_COUNT] = {
-		PHASE_DECODE, PHASE_PREFILL, PHASE_MIXED,   PHASE_UNKNOWN,
-		PHASE_WARMUP, PHASE_LOAD,    PHASE_BETWEEN,
-	};
 	size_t count = 0;
 
 	for (size_t i = 0; i < PHASE_COUNT && section->has_loop; i++)
-		if (metrics_value(section->metrics, phase_name(order[i]), "time") > 0)
-			windows[count++] = phase_name(order[i]);
+		if (metrics_value(section->metrics, phase_name(phases_by_interest[i]), "time") > 0)
+			windows[count++] = phase_name(phases_by_interest[i]);
 	if (!count)
 		windows[count++] = "gpu";
 	return count;
@@ -149,22 +145,13 @@ static size_t list_windows(const struct section *section, const char *windows[PH
 static void put_phases(FILE *out, const GArray *metrics, const char *const *windows, size_t count)
 {
 	static const struct column columns[] = {
-		{NULL, "PHASE", CELL_TEXT, 0},
-		{"steps", "STEPS", CELL_NUMBER, UNIT_COUNT},
-		{"tokens", "TOKENS", CELL_NUMBER, UNIT_COUNT},
-		{"tokens_per_s", "TOKENS/S", CELL_NUMBER, UNIT_TOKENS_PER_S},
-		{"step_time.p50", "STEP P50", CELL_NUMBER, UNIT_SECONDS},
-		{"step_time.p99", "STEP P99", CELL_NUMBER, UNIT_SECONDS},
-		{"copy_wait_time", "COPY WAIT", CELL_NUMBER, UNIT_SECONDS},
-	};
+		PHASE_COLUMNS, {"copy_wait_time", "COPY WAIT", CELL_NUMBER, UNIT_SECONDS}};
 
 	html_open_table(out, columns, G_N_ELEMENTS(columns));
 	for (size_t i = 0; i < count; i++) {
-		union cell cells[G_N_ELEMENTS(columns)] = {{.text = windows[i]}};
+		union cell cells[G_N_ELEMENTS(columns)];
 
-		for (size_t j = 1; j < G_N_ELEMENTS(columns); j++)
-			cells[j].number = metrics_value(metrics, windows[i], columns[j].key);
-		if (cells[1].number > 0)
+		if (phase_cells(cells, columns, G_N_ELEMENTS(columns), metrics, windows[i]))
 			html_put_row(out, columns, G_N_ELEMENTS(columns), cells);
 	}
 	html_close_table(out);

@@ -56,15 +56,6 @@ static const struct {
 		 "check that rank's clocks, power cap, CPU affinity and share of the model"},
 };
 
-static void append_quantity(GString *text, const char *before, double value, enum unit unit,
-			    const char *after)
-{
-	g_autofree char *words = words_quantity(value, unit);
-
-	if (!isnan(value))
-		g_string_append_printf(text, "%s%s%s", before, words, after);
-}
-
 static void append_count(GString *text, const struct finding *finding)
 {
 	uint64_t steps = finding->engine->totals[finding->phase].steps;
@@ -86,12 +77,12 @@ static void append_copies(GString *text, const struct finding *finding)
 			       group->key.kind == OP_UPLOAD	 ? "uploads"
 			       : group->key.kind == OP_READ_BACK ? "read-backs"
 								 : "peer copies");
-	append_quantity(text, " of ", group->inexact ? NAN : group->bytes / group->copies,
-			UNIT_BYTES, "");
-	append_quantity(text, " at ", rate, UNIT_BYTES_PER_S, "");
+	words_append_if_known(text, " of ", group->inexact ? NAN : group->bytes / group->copies,
+			      UNIT_BYTES, "");
+	words_append_if_known(text, " at ", rate, UNIT_BYTES_PER_S, "");
 	if (group->key.kind != OP_PEER_COPY &&
 	    (peak.basis != BASIS_ESTIMATED || group->key.pageable))
-		append_quantity(text, " (", rate / peak.value, UNIT_RATIO, " of the link)");
+		words_append_if_known(text, " (", rate / peak.value, UNIT_RATIO, " of the link)");
 	if (group->key.cause == DETAIL_SAME_STREAM)
 		g_string_append(text, " on the kernels' own stream");
 }
@@ -99,8 +90,8 @@ static void append_copies(GString *text, const struct finding *finding)
 static void append_step_times(GString *text, const struct finding *finding, const char *slow,
 			      const char *usual)
 {
-	append_quantity(text, slow, finding->slow_ns / 1e9, UNIT_SECONDS, "");
-	append_quantity(text, ", against ", finding->usual_ns / 1e9, UNIT_SECONDS, usual);
+	words_append_if_known(text, slow, finding->slow_ns / 1e9, UNIT_SECONDS, "");
+	words_append_if_known(text, ", against ", finding->usual_ns / 1e9, UNIT_SECONDS, usual);
 }
 
 static void append_rank(GString *text, const struct engine *rank)
@@ -250,13 +241,13 @@ static char *finding_headline(const struct finding *finding, size_t place)
 
 	g_string_printf(text, "Finding %zu: %s", place, kinds[finding->kind].title);
 	if (!isnan(finding->ns_per_token))
-		append_quantity(text, ", up to ", finding->ns_per_token / 1e9, UNIT_SECONDS,
-				" a token");
+		words_append_if_known(text, ", up to ", finding->ns_per_token / 1e9, UNIT_SECONDS,
+				      " a token");
 	else if (!isnan(finding->ns_per_step))
-		append_quantity(text, ", up to ", finding->ns_per_step / 1e9, UNIT_SECONDS,
-				" a step");
+		words_append_if_known(text, ", up to ", finding->ns_per_step / 1e9, UNIT_SECONDS,
+				      " a step");
 	else
-		append_quantity(text, ", up to ", finding->ns / 1e9, UNIT_SECONDS, "");
+		words_append_if_known(text, ", up to ", finding->ns / 1e9, UNIT_SECONDS, "");
 	g_string_append_printf(text, " (%.0f%% of %s, %s)", 100 * finding->share,
 			       finding->phase < PHASE_UNKNOWN ? phase_name(finding->phase)
 							      : "the time",

@@ -1,6 +1,7 @@
 /* The ledger in full: by detail, and by device. */
 #include "findings/findings.h"
 #include "render/sheet.h"
+#include "render/split-cells.h"
 #include "waits/waits.h"
 
 static const struct column part_columns[] = {
@@ -36,10 +37,8 @@ static void add_part(struct rows *rows, const GArray *metrics, const char *phase
 static void fill_parts(struct rows *rows, G_GNUC_UNUSED const struct report *report,
 		       const struct section *section)
 {
-	static const enum phase order[] = {PHASE_DECODE, PHASE_PREFILL, PHASE_MIXED, PHASE_UNKNOWN};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		const char *phase = phase_name(order[i]);
+	for (size_t i = 0; i < STEP_PHASES; i++) {
+		const char *phase = phase_name(phases_by_interest[i]);
 
 		for (int detail = 0; detail < DETAIL_COUNT; detail++)
 			add_part(rows, section->metrics, phase, detail_part(detail),
@@ -64,12 +63,7 @@ static const struct column device_columns[] = {
 	{"lane", NULL, CELL_INTEGER, 0},
 	{"device", "DEVICE", CELL_INTEGER, 0},
 	{"phase", "PHASE", CELL_TEXT, 0},
-	{"time", "TIME", CELL_NUMBER, UNIT_SECONDS},
-	{"compute", "COMPUTE", CELL_NUMBER, UNIT_SECONDS},
-	{"copy_wait", "COPY WAIT", CELL_NUMBER, UNIT_SECONDS},
-	{"host", "HOST", CELL_NUMBER, UNIT_SECONDS},
-	{"gputap", "GPUTAP", CELL_NUMBER, UNIT_SECONDS},
-	{"residual", "RESIDUAL", CELL_NUMBER, UNIT_SECONDS},
+	SPLIT_COLUMNS,
 	{"collective", "COLLECTIVE", CELL_NUMBER, UNIT_SECONDS},
 	{"peer_copy_wait", NULL, CELL_NUMBER, UNIT_SECONDS},
 	{"peer_wait", "PEER WAIT", CELL_NUMBER, UNIT_SECONDS},
@@ -90,14 +84,8 @@ static void add_device(struct rows *rows, const struct engine *engine,
 		{.integer = engine->lane},
 		{.integer = device->ordinal},
 		{.text = phase_name(phase)},
-		{.number = split.wall_ns / 1e9},
-		{.number = split.part_ns[PART_COMPUTE] / 1e9},
-		{.number = split.part_ns[PART_COPY_WAIT] / 1e9},
-		{.number = split.part_ns[PART_HOST] / 1e9},
-		{.number = split.part_ns[PART_GPUTAP] / 1e9},
-		{.number = split.part_ns[PART_RESIDUAL] / 1e9},
-		{.number = split.untimed_collectives ? NAN
-						     : split.detail_ns[DETAIL_COLLECTIVE] / 1e9},
+		SPLIT_CELLS(&split),
+		split_collective_cell(&split),
 		{.number = split.detail_ns[DETAIL_PEER_COPY] / 1e9},
 		{.number = split.detail_ns[DETAIL_PEER_WAIT] / 1e9},
 		{.text = device->name},

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'finding-rows.c',
+  'grid.c',
   'kernel-rows.c',
   'ledger-rows.c',
   'module-rows.c',
@@ -12,5 +13,6 @@ analyzer_sources += files(
   'table.c',
   'verdict.c',
   'wait-rows.c',
+  'words-kernels.c',
   'words.c',
 )

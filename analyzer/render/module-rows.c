@@ -1,4 +1,5 @@
 /* The tables of modules, layers and conversions. */
+#include "gputap/order.h"
 #include "kernels/figures.h"
 #include "render/sheet.h"
 
@@ -45,9 +46,7 @@ static int item_compare(const void *first, const void *second)
 	const struct kernel_sum *b = &((const struct item *)second)->sum;
 	double a_ns = a->low_ns + a->high_ns, b_ns = b->low_ns + b->high_ns;
 
-	if (a_ns != b_ns)
-		return a_ns > b_ns ? -1 : 1;
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+	return a_ns != b_ns ? ORDER(b_ns, a_ns) : ORDER(b->bytes, a->bytes);
 }
 
 static void add_item(struct rows *rows, enum phase phase, const struct breakdown *breakdown,
@@ -85,17 +84,16 @@ static void add_item(struct rows *rows, enum phase phase, const struct breakdown
 
 static void fill_with(struct rows *rows, const struct section *section, item_lister *list)
 {
-	static const enum phase order[] = {PHASE_DECODE, PHASE_PREFILL, PHASE_MIXED, PHASE_UNKNOWN};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+	for (size_t i = 0; i < STEP_PHASES; i++) {
+		enum phase phase = phases_by_interest[i];
 		g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct item));
 		struct breakdown breakdown;
 
-		breakdown_of_engines(&breakdown, section->engines, order[i]);
+		breakdown_of_engines(&breakdown, section->engines, phase);
 		list(items, &breakdown);
 		g_array_sort(items, item_compare);
 		for (size_t j = 0; j < items->len; j++)
-			add_item(rows, order[i], &breakdown, &g_array_index(items, struct item, j));
+			add_item(rows, phase, &breakdown, &g_array_index(items, struct item, j));
 		breakdown_clear(&breakdown);
 	}
 }

@@ -1,6 +1,8 @@
 /* The report for people: one screen of text or Markdown. */
+#include "render/phase-cells.h"
 #include "render/report.h"
 #include "render/sheet.h"
+#include "render/split-cells.h"
 #include "render/words.h"
 
 struct page {
@@ -30,15 +32,8 @@ static void put_line(const struct page *page, const char *label, const char *tex
 
 static void put_phases(const struct page *page, const GArray *metrics)
 {
-	static const struct column columns[] = {
-		{NULL, "PHASE", CELL_TEXT, 0},
-		{NULL, "STEPS", CELL_NUMBER, UNIT_COUNT},
-		{NULL, "TOKENS", CELL_NUMBER, UNIT_COUNT},
-		{NULL, "TOKENS/S", CELL_NUMBER, UNIT_TOKENS_PER_S},
-		{NULL, "STEP P50", CELL_NUMBER, UNIT_SECONDS},
-		{NULL, "STEP P99", CELL_NUMBER, UNIT_SECONDS},
-		{NULL, "BASIS", CELL_TEXT, 0},
-	};
+	static const struct column columns[] = {PHASE_COLUMNS, {NULL, "BASIS", CELL_TEXT, 0}};
+	const size_t last = G_N_ELEMENTS(columns) - 1;
 	struct table *table = table_begin(page, columns, G_N_ELEMENTS(columns));
 
 	for (size_t i = 0; i < PHASE_COUNT; i++) {
@@ -47,17 +42,10 @@ static void put_phases(const struct page *page, const GArray *metrics)
 		g_autofree char *basis =
 			g_strconcat("counts inferred", p50 ? ", times " : "",
 				    p50 ? basis_name(p50->figure.basis) : "", NULL);
-		const union cell cells[] = {
-			{.text = phase},
-			{.number = metrics_value(metrics, phase, "steps")},
-			{.number = metrics_value(metrics, phase, "tokens")},
-			{.number = metrics_value(metrics, phase, "tokens_per_s")},
-			{.number = metrics_value(metrics, phase, "step_time.p50")},
-			{.number = metrics_value(metrics, phase, "step_time.p99")},
-			{.text = basis},
-		};
+		union cell cells[G_N_ELEMENTS(columns)];
 
-		if (cells[1].number > 0)
+		cells[last].text = basis;
+		if (phase_cells(cells, columns, last, metrics, phase))
 			table_add(table, cells);
 	}
 	table_end(table);
@@ -83,11 +71,7 @@ static void put_ledger(const struct page *page, const struct section *section)
 	static const struct column columns[] = {
 		{NULL, "LEDGER", CELL_TEXT, 0},
 		{NULL, "TIME", CELL_NUMBER, UNIT_SECONDS},
-		{NULL, "COMPUTE", CELL_NUMBER, UNIT_RATIO},
-		{NULL, "COPY WAIT", CELL_NUMBER, UNIT_RATIO},
-		{NULL, "HOST", CELL_NUMBER, UNIT_RATIO},
-		{NULL, "GPUTAP", CELL_NUMBER, UNIT_RATIO},
-		{NULL, "RESIDUAL", CELL_NUMBER, UNIT_RATIO},
+		PART_COLUMNS(UNIT_RATIO),
 		{NULL, "BASIS", CELL_TEXT, 0},
 	};
 	struct table *table = table_begin(page, columns, G_N_ELEMENTS(columns));

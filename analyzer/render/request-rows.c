@@ -1,6 +1,7 @@
 /* The tables of requests and of batch sizes. */
 #include "analysis/process.h"
 #include "energy/energy.h"
+#include "gputap/order.h"
 #include "render/sheet.h"
 #include "requests/batches.h"
 #include "requests/requests.h"
@@ -113,7 +114,7 @@ static int size_compare(const void *first, const void *second)
 {
 	const struct batch_size *a = first, *b = second;
 
-	return (a->steps < b->steps) - (a->steps > b->steps);
+	return ORDER(b->steps, a->steps);
 }
 
 static void fill_sizes(struct rows *rows, G_GNUC_UNUSED const struct report *report,

@@ -10,6 +10,11 @@ const struct sheet *const report_sheets[] = {
 	&device_sheet,	   NULL,
 };
 
+const enum phase phases_by_interest[PHASE_COUNT] = {
+	PHASE_DECODE, PHASE_PREFILL, PHASE_MIXED,   PHASE_UNKNOWN,
+	PHASE_WARMUP, PHASE_LOAD,    PHASE_BETWEEN,
+};
+
 void rows_fill(struct rows *rows, const struct sheet *sheet, const struct report *report,
 	       const struct section *section, size_t limit)
 {

@@ -19,8 +19,7 @@ struct sheet {
 	const struct column *columns;
 	size_t column_count;
 	bool per_section; /* else it covers the whole run, and `fill` gets no section */
-	/* The one-screen report shows so many rows at most, and nothing with fewer than the least.
-	 */
+	/* The most rows that the one-screen report shows, and the fewest that are worth it. */
 	size_t screen_rows, screen_least;
 	size_t json_rows;
 	/* Adds the rows that matter most first. */
@@ -33,6 +32,10 @@ extern const struct sheet rank_sheet, request_sheet, batch_size_sheet, batch_spa
 
 /* In the order in which they are shown; NULL-terminated. */
 extern const struct sheet *const report_sheets[];
+
+/* What matters most comes first. The first STEP_PHASES are those of steps that count. */
+#define STEP_PHASES PHASE_WARMUP
+extern const enum phase phases_by_interest[PHASE_COUNT];
 
 void rows_fill(struct rows *rows, const struct sheet *sheet, const struct report *report,
 	       const struct section *section, size_t limit);

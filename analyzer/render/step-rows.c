@@ -1,5 +1,7 @@
 #include "render/step-rows.h"
 
+#include "render/split-cells.h"
+
 const struct column step_columns[] = {
 	{"pid", "PID", CELL_INTEGER, 0},
 	{"lane", NULL, CELL_INTEGER, 0},
@@ -11,12 +13,7 @@ const struct column step_columns[] = {
 	{"start_ns", NULL, CELL_INTEGER, 0},
 	{"end_ns", NULL, CELL_INTEGER, 0},
 	{NULL, "AT", CELL_NUMBER, UNIT_SECONDS},
-	{"time", "TIME", CELL_NUMBER, UNIT_SECONDS},
-	{"compute", "COMPUTE", CELL_NUMBER, UNIT_SECONDS},
-	{"copy_wait", "COPY WAIT", CELL_NUMBER, UNIT_SECONDS},
-	{"host", "HOST", CELL_NUMBER, UNIT_SECONDS},
-	{"gputap", "GPUTAP", CELL_NUMBER, UNIT_SECONDS},
-	{"residual", "RESIDUAL", CELL_NUMBER, UNIT_SECONDS},
+	SPLIT_COLUMNS,
 	{"kernels", "KERNELS", CELL_INTEGER, 0},
 	{"weight_bytes", "WEIGHTS", CELL_NUMBER, UNIT_BYTES},
 	{"basis", "BASIS", CELL_TEXT, 0},
@@ -47,10 +44,9 @@ const size_t step_column_count = G_N_ELEMENTS(step_columns);
 union cell *step_cells(const struct step *step)
 {
 	const struct window *window = step->window;
-	const int64_t *part_ns = step->split->part_ns, *detail_ns = step->split->detail_ns;
+	const int64_t *detail_ns = step->split->detail_ns;
 	bool sampled = split_is_sampled(step->split, PART_COMPUTE) ||
 		       split_is_sampled(step->split, PART_HOST);
-	bool timed = window->start_sharp && window->end_sharp;
 	const union cell cells[] = {
 		{.integer = step->engine->process->pid},
 		{.integer = step->engine->lane},
@@ -62,23 +58,17 @@ union cell *step_cells(const struct step *step)
 		{.integer = window->start_ns},
 		{.integer = window->end_ns},
 		{.number = (window->start_ns - step->engine->first_ns) / 1e9},
-		{.number = step->split->wall_ns / 1e9},
-		{.number = part_ns[PART_COMPUTE] / 1e9},
-		{.number = part_ns[PART_COPY_WAIT] / 1e9},
-		{.number = part_ns[PART_HOST] / 1e9},
-		{.number = part_ns[PART_GPUTAP] / 1e9},
-		{.number = part_ns[PART_RESIDUAL] / 1e9},
+		SPLIT_CELLS(step->split),
 		{.integer = step->kernels.total},
 		{.number = step->weight_bytes ? (double)step->weight_bytes : NAN},
-		{.text = basis_name(timed ? BASIS_MEASURED : BASIS_ESTIMATED)},
+		{.text = basis_name(window_is_sharp(window) ? BASIS_MEASURED : BASIS_ESTIMATED)},
 		{.text = doubt_reason(window->doubt)},
 		{.number = window_batch(window) ? (double)window_batch(window) : NAN},
 		{.flag = window->speculative},
 		{.text = basis_name(window->declared ? BASIS_DECLARED : BASIS_INFERRED)},
 		{.number = step->ttft_ns ? step->ttft_ns / 1e9 : NAN},
 		{.number = detail_ns[DETAIL_KERNELS] / 1e9},
-		{.number = step->split->untimed_collectives ? NAN
-							    : detail_ns[DETAIL_COLLECTIVE] / 1e9},
+		split_collective_cell(step->split),
 		{.number = detail_ns[DETAIL_SAME_STREAM] / 1e9},
 		{.number = detail_ns[DETAIL_CROSS_STREAM] / 1e9},
 		{.number = detail_ns[DETAIL_BLOCKING] / 1e9},

@@ -1,23 +1,18 @@
 #include "render/table.h"
 
-#include <inttypes.h>
-#include <libsmartcols/libsmartcols.h>
-#include <string.h>
-
+#include "render/grid.h"
 #include "render/words.h"
 #include "terminal/terminal.h"
 
-/* Text is lined up so many rows at a time, so that a table of any length takes little memory. */
-#define PAGE_ROWS 4096
-
 struct table {
 	enum format format;
-	FILE *out;
 	const struct column *columns;
 	size_t count;
 	struct json_writer *json;
 	bool is_document;
-	struct libscols_table *text;
+	struct grid *grid; /* of text */
+	GString *cell;
+	struct printer printer; /* flushed after each row or page */
 };
 
 static bool is_for_people(const struct table *table)
@@ -30,51 +25,72 @@ static bool is_shown(const struct table *table, size_t index)
 	return is_for_people(table) ? table->columns[index].title : table->columns[index].key;
 }
 
-char *cell_for_people(const struct column *column, union cell cell)
+static GString *set_for_people(GString *text, const struct column *column, union cell cell)
 {
+	char digits[DIGITS_BYTES];
+
+	g_string_truncate(text, 0);
 	switch (column->type) {
 	case CELL_TEXT:
-		return words_printable(cell.text ? cell.text : "-");
+		return words_append_printable(text, cell.text ? cell.text : "-");
 	case CELL_NUMBER:
-		return words_quantity(cell.number, column->unit);
+		return words_append_quantity(text, cell.number, column->unit);
 	case CELL_INTEGER:
-		return g_strdup_printf("%" PRId64, cell.integer);
+		return g_string_append_len(text, digits,
+					   digits_integer(digits, cell.integer) - digits);
 	default:
-		return g_strdup(cell.flag ? "yes" : "");
+		return cell.flag ? g_string_append(text, "yes") : text;
 	}
 }
 
-static void put_markdown_text(FILE *out, const char *text)
+char *cell_for_people(const struct column *column, union cell cell)
 {
-	for (; *text; text++)
-		fprintf(out, strchr("\\`*_[]<>|&~$@!#", *text) ? "\\%c" : "%c", *text);
+	return g_string_free(set_for_people(g_string_new(NULL), column, cell), FALSE);
+}
+
+/* Puts `escape` before each of the `special` characters. */
+static void put_escaped(struct printer *printer, const char *text, const char *special, char escape)
+{
+	for (size_t plain; text[plain = strcspn(text, special)]; text += plain + 1) {
+		print_bytes(printer, text, plain);
+		print_char(printer, escape);
+		print_char(printer, text[plain]);
+	}
+	print_text(printer, text);
+}
+
+static void put_markdown_text(struct printer *printer, const char *text)
+{
+	put_escaped(printer, text, "\\`*_[]<>|&~$@!#", '\\');
 }
 
 /* A spreadsheet would run text that starts like a formula. */
-static void put_csv_text(FILE *out, const char *text)
+static void put_csv_text(struct printer *printer, const char *printable)
 {
-	g_autofree char *printable = words_printable(text);
 	char first = printable[strspn(printable, " ")];
 
-	fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
-	for (const char *at = printable; *at; at++) {
-		if (*at == '"')
-			fputc('"', out);
-		fputc(*at, out);
-	}
-	fputc('"', out);
+	print_text(printer, first && strchr("=+-@", first) ? "\"'" : "\"");
+	put_escaped(printer, printable, "\"", '"');
+	print_char(printer, '"');
 }
 
-static void put_csv(FILE *out, const struct column *column, union cell cell)
+static void put_csv(struct table *table, const struct column *column, union cell cell)
 {
 	if (column->type == CELL_TEXT && cell.text)
-		put_csv_text(out, cell.text);
+		put_csv_text(&table->printer, set_for_people(table->cell, column, cell)->str);
 	else if (column->type == CELL_NUMBER && isfinite(cell.number))
-		fprintf(out, "%.15g", cell.number);
+		print_number(&table->printer, cell.number);
 	else if (column->type == CELL_INTEGER)
-		fprintf(out, "%" PRId64, cell.integer);
+		print_integer(&table->printer, cell.integer);
 	else if (column->type == CELL_FLAG)
-		fputs(cell.flag ? "true" : "false", out);
+		print_text(&table->printer, cell.flag ? "true" : "false");
+}
+
+static void put_markdown(struct table *table, const struct column *column, union cell cell)
+{
+	print_text(&table->printer, "| ");
+	put_markdown_text(&table->printer, set_for_people(table->cell, column, cell)->str);
+	print_char(&table->printer, ' ');
 }
 
 static void put_json(struct json_writer *json, const struct column *column, union cell cell)
@@ -89,15 +105,7 @@ static void put_json(struct json_writer *json, const struct column *column, unio
 		json_put_bool(json, column->key, cell.flag);
 }
 
-static void add_text_column(struct libscols_table *text, const char *title, bool left)
-{
-	struct libscols_column *column =
-		scols_table_new_column(text, title, 0, left ? 0 : SCOLS_FL_RIGHT);
-
-	scols_cell_set_color(scols_column_get_header(column), "bold");
-}
-
-static void put_heading(struct table *table)
+static void put_heading(struct table *table, FILE *out)
 {
 	g_autoptr(GString) rule = g_string_new("|\n");
 	size_t shown = 0;
@@ -109,17 +117,17 @@ static void put_heading(struct table *table)
 		if (!is_shown(table, i))
 			continue;
 		if (table->format == FORMAT_TEXT)
-			add_text_column(table->text, column->title, left);
+			grid_add_column(table->grid, column->title, left);
 		else if (table->format == FORMAT_CSV)
-			fprintf(table->out, shown++ ? ",%s" : "%s", column->key);
+			fprintf(out, shown++ ? ",%s" : "%s", column->key);
 		else
-			fprintf(table->out, "| %s ", column->title);
+			fprintf(out, "| %s ", column->title);
 		g_string_append(rule, left ? "|---" : "|--:");
 	}
 	if (table->format == FORMAT_MARKDOWN)
-		fprintf(table->out, "%s|", rule->str);
+		fprintf(out, "%s|", rule->str);
 	if (table->format != FORMAT_TEXT)
-		fputc('\n', table->out);
+		fputc('\n', out);
 }
 
 struct table *table_new(enum format format, FILE *out, struct json_writer *json,
@@ -127,19 +135,14 @@ struct table *table_new(enum format format, FILE *out, struct json_writer *json,
 {
 	struct table *table = g_new(struct table, 1);
 
-	*table = (struct table){format, out, columns, count, json, false, NULL};
-	if (format == FORMAT_TEXT) {
-		table->text = scols_new_table();
-		scols_table_set_stream(table->text, out);
-		scols_table_set_column_separator(table->text, "  ");
-		scols_table_set_termforce(table->text, SCOLS_TERMFORCE_NEVER);
-		scols_table_enable_noencoding(table->text, 1);
-		scols_table_enable_colors(table->text, terminal_has_color(out));
-	}
+	*table = (struct table){format, columns, count, json, .cell = g_string_new(NULL)};
+	printer_init(&table->printer, out);
+	if (format == FORMAT_TEXT)
+		table->grid = grid_new(&table->printer, terminal_has_color(out));
 	if (out && terminal_is_interactive(out))
 		progress_disable();
 	if (format != FORMAT_JSON)
-		put_heading(table);
+		put_heading(table, out);
 	return table;
 }
 
@@ -158,99 +161,61 @@ struct table *table_new_document(enum format format, FILE *out, const char *name
 	return table;
 }
 
-/* The next page has no heading, and columns at least as wide. */
-static void turn_page(struct libscols_table *text)
-{
-	scols_print_table(text);
-	for (size_t i = 0; i < scols_table_get_ncols(text); i++) {
-		struct libscols_column *column = scols_table_get_column(text, i);
-		size_t width = scols_column_get_width(column);
-
-		scols_column_set_whint(column, width);
-		/* Otherwise cells narrower than the title get its width, and the hint is ignored.
-		 */
-		if (width > strlen(scols_cell_get_data(scols_column_get_header(column))))
-			scols_column_set_flags(column, scols_column_get_flags(column) |
-							       SCOLS_FL_STRICTWIDTH);
-	}
-	scols_table_remove_lines(text);
-	scols_table_enable_noheadings(text, 1);
-}
-
-static void add_for_people(struct table *table, const union cell *cells)
-{
-	if (table->text && scols_table_get_nlines(table->text) == PAGE_ROWS)
-		turn_page(table->text);
-
-	struct libscols_line *line = table->text ? scols_table_new_line(table->text, NULL) : NULL;
-
-	for (size_t i = 0, shown = 0; i < table->count; i++) {
-		if (!is_shown(table, i))
-			continue;
-
-		g_autofree char *text = cell_for_people(&table->columns[i], cells[i]);
-
-		if (line) {
-			scols_line_set_data(line, shown++, text);
-			continue;
-		}
-		fputs("| ", table->out);
-		put_markdown_text(table->out, text);
-		fputc(' ', table->out);
-	}
-	if (!line)
-		fputs("|\n", table->out);
-}
-
 void table_add(struct table *table, const union cell *cells)
 {
-	if (is_for_people(table)) {
-		add_for_people(table, cells);
-		return;
-	}
 	if (table->json)
 		json_open_object(table->json, NULL);
 	for (size_t i = 0, shown = 0; i < table->count; i++) {
+		const struct column *column = &table->columns[i];
+
 		if (!is_shown(table, i))
 			continue;
-		if (table->json) {
-			put_json(table->json, &table->columns[i], cells[i]);
-			continue;
-		}
-		if (shown++)
-			fputc(',', table->out);
-		put_csv(table->out, &table->columns[i], cells[i]);
+		if (table->format == FORMAT_CSV && shown++)
+			print_char(&table->printer, ',');
+		if (table->json)
+			put_json(table->json, column, cells[i]);
+		else if (table->grid)
+			grid_add_cell(table->grid, set_for_people(table->cell, column, cells[i]));
+		else if (table->format == FORMAT_CSV)
+			put_csv(table, column, cells[i]);
+		else
+			put_markdown(table, column, cells[i]);
 	}
-	if (table->json)
+	if (table->json) {
 		json_close_object(table->json);
-	else
-		fputc('\n', table->out);
+	} else if (!table->grid) {
+		print_text(&table->printer, table->format == FORMAT_CSV ? "\n" : "|\n");
+		printer_flush(&table->printer);
+	}
 }
 
 void table_end(struct table *table)
 {
-	if (table->text) {
-		scols_print_table(table->text);
-		scols_unref_table(table->text);
-	}
+	if (table->grid)
+		grid_end(table->grid);
 	if (table->is_document && table->json) {
 		json_close_array(table->json);
 		json_close_object(table->json);
 		json_writer_free(table->json);
 	}
+	g_string_free(table->cell, TRUE);
 	g_free(table);
 }
 
 void table_put_line(enum format format, FILE *out, const char *text)
 {
 	g_autofree char *printable = words_printable(text);
+	struct printer printer;
 
+	if (format != FORMAT_MARKDOWN) {
+		fprintf(out, "%s\n", printable);
+		return;
+	}
+	printer_init(&printer, out);
 	/* These would begin a list, or underline the line before. */
-	if (format == FORMAT_MARKDOWN && *printable && strchr("-+=", *printable))
-		fputc('\\', out);
-	if (format == FORMAT_MARKDOWN)
-		put_markdown_text(out, printable);
-	else
-		fputs(printable, out);
-	fputs(format == FORMAT_MARKDOWN ? "  \n" : "\n", out);
+	if (*printable && strchr("-+=", *printable))
+		print_char(&printer, '\\');
+	put_markdown_text(&printer, printable);
+	print_text(&printer, "  \n");
+	printer_flush(&printer);
 }

@@ -2,6 +2,7 @@
 #include "render/report.h"
 
 #include "findings/findings.h"
+#include "gputap/order.h"
 #include "ranks/ranks.h"
 #include "render/words.h"
 
@@ -77,10 +78,8 @@ static void append_figure(GString *text, const GArray *metrics, const char *pref
 			  const char *name, const char *before, const char *after)
 {
 	const struct metric *metric = metrics_find(metrics, prefix, name);
-	g_autofree char *words = words_quantity(metric->figure.value, metric->unit);
 
-	if (!isnan(metric->figure.value))
-		g_string_append_printf(text, "%s%s%s", before, words, after);
+	words_append_if_known(text, before, metric->figure.value, metric->unit, after);
 }
 
 static void append_largest_part(GString *text, const GArray *metrics, const char *phase)
@@ -133,10 +132,9 @@ struct portion {
 
 static int portion_compare(const void *first, const void *second)
 {
-	double a = ((const struct portion *)first)->seconds,
-	       b = ((const struct portion *)second)->seconds;
+	const struct portion *a = first, *b = second;
 
-	return (a < b) - (a > b);
+	return ORDER(b->seconds, a->seconds);
 }
 
 char *section_token_time(const struct section *section)

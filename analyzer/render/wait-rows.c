@@ -1,4 +1,5 @@
 /* The tables of copies and of streams' waits. */
+#include "gputap/order.h"
 #include "render/sheet.h"
 #include "render/words.h"
 #include "waits/sites.h"
@@ -21,7 +22,7 @@ static int entry_compare(const void *first, const void *second)
 
 	if ((a->phase <= PHASE_UNKNOWN) != (b->phase <= PHASE_UNKNOWN))
 		return a->phase <= PHASE_UNKNOWN ? -1 : 1;
-	return (a->exposure.ns < b->exposure.ns) - (a->exposure.ns > b->exposure.ns);
+	return ORDER(b->exposure.ns, a->exposure.ns);
 }
 
 static GPtrArray *all_lanes(const struct report *report)

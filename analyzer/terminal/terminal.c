@@ -1,6 +1,7 @@
 #include "terminal/terminal.h"
 
 #include <glib.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #define PROGRESS_DELAY_US 500000
@@ -9,6 +10,8 @@
 #define PROGRESS_NAME_BYTES 40
 #define ERASE_LINE "\r\033[K"
 
+/* Rows are printed by another thread than the one that reads. */
+static pthread_mutex_t progress_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
 	int64_t due_us; /* 0 before any work */
 	bool shown, disabled;
@@ -26,7 +29,7 @@ bool terminal_has_color(FILE *out)
 	return !(refusal && *refusal) && terminal_is_interactive(out);
 }
 
-void progress_show(const char *action, const char *path, uint64_t done, uint64_t total)
+static void show(const char *action, const char *path, uint64_t done, uint64_t total)
 {
 	int64_t now_us = g_get_monotonic_time();
 
@@ -47,15 +50,29 @@ void progress_show(const char *action, const char *path, uint64_t done, uint64_t
 	progress.shown = true;
 }
 
-void progress_clear(void)
+void progress_show(const char *action, const char *path, uint64_t done, uint64_t total)
 {
+	pthread_mutex_lock(&progress_lock);
+	show(action, path, done, total);
+	pthread_mutex_unlock(&progress_lock);
+}
+
+static void clear(bool for_good)
+{
+	pthread_mutex_lock(&progress_lock);
 	if (progress.shown)
 		fputs(ERASE_LINE, stderr);
 	progress.shown = false;
+	progress.disabled |= for_good;
+	pthread_mutex_unlock(&progress_lock);
+}
+
+void progress_clear(void)
+{
+	clear(false);
 }
 
 void progress_disable(void)
 {
-	progress_clear();
-	progress.disabled = true;
+	clear(true);
 }

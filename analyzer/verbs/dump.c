@@ -1,10 +1,11 @@
-#include <inttypes.h>
-
 #include "read/describe.h"
 #include "read/log-source.h"
 #include "render/words.h"
 #include "symbols/symbols.h"
+#include "text/printer.h"
 #include "verbs/verb.h"
+
+#define TYPE_WIDTH 12
 
 /* Records differ in their fields, so they are lines of key=value, or JSON objects, and no table. */
 struct dump {
@@ -12,15 +13,22 @@ struct dump {
 	GHashTable *names;	  /* by name_key() */
 	struct symbols *symbols;
 	bool begun;
-	unsigned listed; /* items of the open list, in text */
+
+	/* Of text */
+	unsigned listed; /* items of the open list */
+	GString *printable;
+	struct printer printer;
 };
 
 static void put_key(struct dump *dump, const char *key)
 {
-	if (key)
-		printf(" %s=", key);
-	else if (dump->listed++)
-		putchar(',');
+	if (key) {
+		print_char(&dump->printer, ' ');
+		print_text(&dump->printer, key);
+		print_char(&dump->printer, '=');
+	} else if (dump->listed++) {
+		print_char(&dump->printer, ',');
+	}
 }
 
 static void put_integer(struct dump *dump, const char *key, int64_t value)
@@ -30,7 +38,7 @@ static void put_integer(struct dump *dump, const char *key, int64_t value)
 		return;
 	}
 	put_key(dump, key);
-	printf("%" PRId64, value);
+	print_integer(&dump->printer, value);
 }
 
 static void put_text(struct dump *dump, const char *key, const char *text)
@@ -39,18 +47,16 @@ static void put_text(struct dump *dump, const char *key, const char *text)
 		json_put_text(dump->json, key, text);
 		return;
 	}
-
-	g_autofree char *printable = words_printable(text ? text : "?");
-
 	put_key(dump, key);
-	fputs(printable, stdout);
+	words_append_printable(g_string_truncate(dump->printable, 0), text ? text : "?");
+	print_bytes(&dump->printer, dump->printable->str, dump->printable->len);
 }
 
 static void put_address(struct dump *dump, const char *key, uint64_t address)
 {
-	char text[24];
+	char text[2 + DIGITS_BYTES];
 
-	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	*digits_hex(stpcpy(text, "0x"), address) = '\0';
 	put_text(dump, key, text);
 }
 
@@ -72,7 +78,8 @@ static void list_close(struct dump *dump)
 static void entry_open(struct dump *dump, const char *type)
 {
 	if (!dump->json) {
-		printf("%-12s", type);
+		print_text(&dump->printer, type);
+		print_spaces(&dump->printer, TYPE_WIDTH - MIN(strlen(type), TYPE_WIDTH));
 		return;
 	}
 	if (!dump->begun) {
@@ -90,7 +97,7 @@ static void entry_close(struct dump *dump)
 	if (dump->json)
 		json_close_object(dump->json);
 	else
-		putchar('\n');
+		print_char(&dump->printer, '\n');
 }
 
 static void *name_key(enum record_type type, uint64_t id)
@@ -255,9 +262,11 @@ int verb_dump(int argc, char **argv, GError **error)
 	}
 
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct dump dump = {.names = names};
+	g_autoptr(GString) printable = g_string_new(NULL);
+	struct dump dump = {.names = names, .printable = printable};
 	bool fine = inputs_select(&inputs, options.arguments, NULL, INT64_MIN, error);
 
+	printer_init(&dump.printer, stdout);
 	dump.json = options.format == FORMAT_JSON ? json_writer_new(stdout) : NULL;
 	for (size_t i = 0; fine && i < inputs.paths->len; i++)
 		fine = dump_file(&dump, &inputs, inputs.paths->pdata[i], error);
@@ -266,6 +275,7 @@ int verb_dump(int argc, char **argv, GError **error)
 		json_close_object(dump.json);
 	}
 	g_clear_pointer(&dump.json, json_writer_free);
+	printer_flush(&dump.printer);
 	fflush(stdout);
 	if (fine)
 		messages_print(inputs.notes);

@@ -27,11 +27,12 @@ static const struct column columns[] = {
 
 static void add_stall(struct listing *listing, const struct step *step, const struct stall *stall)
 {
+	static struct words_memo names = {words_short_name, NULL};
 	const struct engine *engine = step->engine;
 	const struct op *copy = &stall->copy;
 	double bytes = copy->flags & OP_INEXACT ? NAN : (double)copy->copy.bytes;
 	double seconds = copy_is_measured(copy) ? (copy->end_ns - copy->start_ns) / 1e9 : NAN;
-	g_autofree char *held = copy->copy.held ? words_short_name(copy->copy.held->name) : NULL;
+	const char *held = copy->copy.held ? words_recall(&names, copy->copy.held->name) : NULL;
 	g_autofree char *site = site_describe(process_site(engine->process, stall->site), 0, 1);
 	const union cell cells[] = {
 		{.integer = engine->process->pid},

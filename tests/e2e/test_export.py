@@ -13,7 +13,7 @@ import sqlite3
 import subprocess
 
 import pytest
-from support import analyzer, host, hta, tracers, truth
+from support import analyzer, host, hta, serving, tracers, truth
 from support.tracers import real, run_of
 
 FORMATS = ["perfetto", "sqlite", "gputap"]
@@ -179,7 +179,7 @@ def test_steps_counters_and_stalls(build, perfetto, marked):
     last = steps[-1]
     rate = counts["tokens/s"][max(time for time in counts["tokens/s"] if time <= last["start_ns"])]
     assert rate == pytest.approx(last["tokens"] / last["time"])
-    assert counts["tokens/s"][last["end_ns"]] == 0
+    assert counts["tokens/s"].keys() <= {step["start_ns"] for step in steps}
 
     waits = of(events, "copy_wait", "copy_wait_estimated")
     within = [
@@ -187,6 +187,16 @@ def test_steps_counters_and_stalls(build, perfetto, marked):
     ]
     assert sum(within) / 1e9 == pytest.approx(last["copy_wait"], rel=0.02)
     assert of(events, "held_up")
+
+
+def test_a_value_that_is_not_known_is_on_no_counter(build, perfetto, tmp_path):
+    trace = serving.Server().request(40, 6).request(30, 6).save(tmp_path / "trace.json")
+    counts = collections.defaultdict(list)
+    for event in of(perfetto(trace), "metric"):
+        counts[event["name"]].append(float(event["args"]["value"]))
+    assert min(counts["step time (ms)"] + counts["tokens/s"]) > 0
+    assert counts["gputap (% of step)"] == [0]
+    assert not [name for name in counts if "bandwidth" in name or "estimated" in name]
 
 
 def test_power(build, perfetto, tables, tmp_path):

@@ -151,13 +151,13 @@ static void prepare_lookups(void)
 static void look_up_hooked(void)
 {
 	for (struct launch *launch = step.launches; launch < end; launch++)
-		dlsym(driver, "cuLaunchKernel");
+		(void)dlsym(driver, "cuLaunchKernel");
 }
 
 static void look_up_other(void)
 {
 	for (struct launch *launch = step.launches; launch < end; launch++)
-		dlsym(RTLD_DEFAULT, "strtol");
+		(void)dlsym(RTLD_DEFAULT, "strtol");
 }
 
 static void ask_driver(void)
