@@ -28,7 +28,6 @@ analyzer_deps = [
   dependency('libelf', include_type: 'system'),
   dependency('libmicrohttpd', include_type: 'system'),
   dependency('sqlite3', include_type: 'system'),
-  dependency('smartcols', include_type: 'system'),
   dependency('yajl', include_type: 'system'),
   dependency('zlib', include_type: 'system'),
   # For __cxa_demangle.
@@ -36,6 +35,7 @@ analyzer_deps = [
 ]
 
 analyzer_sources = []
+subdir('text')
 subdir('json')
 subdir('terminal')
 subdir('read')

@@ -114,9 +114,8 @@ static void collector_add(void *state, struct step *step)
 		.series = (enum series)window->phase,
 		.tokens = window->tokens,
 		.context = step->context_tokens,
-		.time_s = window->start_sharp && window->end_sharp
-				  ? (window->end_ns - window->start_ns) * 1e-9
-				  : NAN,
+		.time_s =
+			window_is_sharp(window) ? (window->end_ns - window->start_ns) * 1e-9 : NAN,
 		.split = step->split,
 	};
 

@@ -1,116 +1,11 @@
 #include "json/json.h"
 
-#include <math.h>
 #include <string.h>
-#include <yajl/yajl_gen.h>
 #include <yajl/yajl_parse.h>
 
 #include "error.h"
 #include "read/input-file.h"
 #include "json/mend.h"
-
-struct json_writer {
-	yajl_gen generator;
-};
-
-static void print_piece(void *out, const char *text, size_t length)
-{
-	fwrite_unlocked(text, 1, length, out);
-}
-
-struct json_writer *json_writer_new(FILE *out)
-{
-	struct json_writer *json = g_new(struct json_writer, 1);
-
-	json->generator = yajl_gen_alloc(NULL);
-	yajl_gen_config(json->generator, yajl_gen_print_callback, print_piece, out);
-	yajl_gen_config(json->generator, yajl_gen_beautify, 1);
-	yajl_gen_config(json->generator, yajl_gen_indent_string, " ");
-	return json;
-}
-
-void json_writer_free(struct json_writer *json)
-{
-	yajl_gen_free(json->generator);
-	g_free(json);
-}
-
-static yajl_gen after_key(struct json_writer *json, const char *key)
-{
-	if (key)
-		yajl_gen_string(json->generator, (const unsigned char *)key, strlen(key));
-	return json->generator;
-}
-
-void json_open_object(struct json_writer *json, const char *key)
-{
-	yajl_gen_map_open(after_key(json, key));
-}
-
-void json_close_object(struct json_writer *json)
-{
-	yajl_gen_map_close(json->generator);
-}
-
-void json_open_array(struct json_writer *json, const char *key)
-{
-	yajl_gen_array_open(after_key(json, key));
-}
-
-void json_close_array(struct json_writer *json)
-{
-	yajl_gen_array_close(json->generator);
-}
-
-void json_put_bool(struct json_writer *json, const char *key, bool value)
-{
-	yajl_gen_bool(after_key(json, key), value);
-}
-
-void json_put_integer(struct json_writer *json, const char *key, int64_t value)
-{
-	yajl_gen_integer(after_key(json, key), value);
-}
-
-void json_put_number(struct json_writer *json, const char *key, double value)
-{
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-	if (!isfinite(value)) {
-		yajl_gen_null(after_key(json, key));
-		return;
-	}
-	g_ascii_formatd(text, sizeof(text), "%.15g", value);
-	yajl_gen_number(after_key(json, key), text, strlen(text));
-}
-
-void json_put_text(struct json_writer *json, const char *key, const char *text)
-{
-	if (!text) {
-		yajl_gen_null(after_key(json, key));
-		return;
-	}
-
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-
-	yajl_gen_string(after_key(json, key), (const unsigned char *)valid, strlen(valid));
-}
-
-static void append_piece(void *out, const char *text, size_t length)
-{
-	g_string_append_len(out, text, length);
-}
-
-char *json_quote(const char *text)
-{
-	GString *quoted = g_string_new(NULL);
-	struct json_writer json = {yajl_gen_alloc(NULL)};
-
-	yajl_gen_config(json.generator, yajl_gen_print_callback, append_piece, quoted);
-	json_put_text(&json, NULL, text);
-	yajl_gen_free(json.generator);
-	return g_string_free(quoted, FALSE);
-}
 
 struct parse {
 	json_handler *handler;

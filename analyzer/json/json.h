@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 struct json_writer;
+struct printer;
 
 struct json_writer *json_writer_new(FILE *out);
 void json_writer_free(struct json_writer *json);
@@ -24,6 +25,7 @@ void json_put_text(struct json_writer *json, const char *key, const char *text);
 
 /* The text as a JSON string, with its quotes. The caller frees it. */
 char *json_quote(const char *text);
+void json_print_text(struct printer *printer, const char *text);
 
 enum json_token { JSON_OPEN_OBJECT, JSON_OPEN_ARRAY, JSON_CLOSE, JSON_KEY, JSON_TEXT, JSON_NUMBER };
 

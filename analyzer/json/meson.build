@@ -2,4 +2,5 @@ analyzer_sources += files(
   'json.c',
   'mend.c',
   'walk.c',
+  'writer.c',
 )

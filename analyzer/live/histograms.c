@@ -61,7 +61,7 @@ static void histograms_add(void *state, struct step *step)
 	histograms->weight_bytes[phase] += step->weight_bytes;
 	if (step->ttft_ns)
 		histogram_add(&histograms->ttft, &step_scale, step->ttft_ns);
-	if (!window->start_sharp || !window->end_sharp)
+	if (!window_is_sharp(window))
 		return;
 	histogram_add(&histograms->steps[phase], &step_scale, step->split->wall_ns);
 	for (int part = 0; part < PART_COUNT; part++)

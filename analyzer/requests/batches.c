@@ -102,7 +102,7 @@ static void batches_add(void *state, struct step *step)
 	struct batch_size *size = size_at(batches->sizes, batch);
 
 	size->steps++;
-	if (window->start_sharp && window->end_sharp) {
+	if (window_is_sharp(window)) {
 		size->timed.steps++;
 		size->timed.tokens += window->tokens;
 		size->timed.ns += window->end_ns - window->start_ns;

@@ -57,6 +57,12 @@ static inline bool window_is_step(const struct window *window)
 	return window->phase <= PHASE_UNKNOWN;
 }
 
+/* Both its edges were measured. */
+static inline bool window_is_sharp(const struct window *window)
+{
+	return window->start_sharp && window->end_sharp;
+}
+
 /* The phase whose totals the window goes into. */
 static inline enum phase window_account(const struct window *window)
 {
