@@ -1,5 +1,4 @@
-/* Figures that are summed and scaled. Their bounds are always set: 0 and infinity stand for none.
- */
+/* Figures to sum and scale. Their bounds are always set: 0 and infinity stand for none. */
 #pragma once
 
 #include "analysis/metric.h"

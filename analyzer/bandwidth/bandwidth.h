@@ -7,8 +7,7 @@
 /* Amounts, summed over the decode steps. */
 struct traffic {
 	uint64_t steps;
-	struct figure traced,
-		declared; /* weights: as the launches show, and by the model's files */
+	struct figure traced, declared; /* weights: by the launches, and by the model's files */
 	uint64_t counted_steps;
 	struct figure context, cache;	/* of those, whose context is known */
 	double least_bytes, most_bytes; /* traced, of any step */

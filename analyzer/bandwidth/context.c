@@ -177,6 +177,14 @@ static void add_prompt(struct sequences *sequences, const struct window *step)
 		open_sequences(sequences, step->outputs - live);
 }
 
+/* Sequences that began with no prompt may do so again at any step. */
+static void bound_by_count(struct sequences *sequences)
+{
+	sequences->low = 1;
+	sequences->high = length_mean(sequences);
+	sequences->pending_tokens += fmax(sequences->high - sequences->low, 0);
+}
+
 static void add_decode(struct sequences *sequences, const struct window *step)
 {
 	uint32_t batch = window_batch(step);
@@ -191,6 +199,8 @@ static void add_decode(struct sequences *sequences, const struct window *step)
 		heed_mask(sequences, step);
 	else
 		sequences->cells = 0;
+	if (!sequences->is_sure && isnan(sequences->high))
+		bound_by_count(sequences);
 }
 
 static void forget(struct sequences *sequences)

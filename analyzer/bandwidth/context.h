@@ -16,7 +16,7 @@ struct sequences {
 
 	/* A mask over the cache bounds the context, where the engine uploads one. */
 	uint32_t cell_bytes, prompt_cell_bytes; /* as decode and prefill show them; else 0 */
-	double low, high; /* of a lone sequence in the latest step; NAN if there is no bound */
+	double low, high; /* of the length in the latest step; NAN if there is no bound */
 
 	/* A count can miss a restart that stays within the mask. */
 	bool is_sure; /* it began with a prompt, or where the mask grew */

@@ -168,8 +168,7 @@ static uint32_t used_by_neighbours(const struct sweep *sweep, struct stacks stac
 }
 
 /* All that a BLAS call is given, it reads. A block for each row shows a matrix too small for a
- * stack.
- */
+ * stack. */
 static bool stacks_are_whole(const struct sweep *sweep, struct stacks stacks, double experts,
 			     uint64_t norm)
 {

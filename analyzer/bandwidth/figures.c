@@ -106,7 +106,7 @@ static void heed_doubt(const struct bandwidth *bandwidth, struct figure *terms)
 		    terms[term].high <= terms[term].low * ESTIMATE_RATIO)
 			continue;
 		terms[term].value = NAN;
-		terms[term].reason = "the sequence may have begun anew unseen, as between "
+		terms[term].reason = "a sequence may have begun anew unseen, as between "
 				     "repetitions of a benchmark; give --context";
 	}
 }

@@ -9,8 +9,7 @@
 struct weighing {
 	struct figure bytes;  /* an amount */
 	double pointed_bytes; /* with all experts; 0 if the step shows no sweep over weights */
-	/* The lesser of: launches whose arguments were read; resident bytes that any step has used
-	 */
+	/* The lesser of: launches whose arguments were read; resident bytes that any step used */
 	double coverage;
 	GHashTable *launches; /* launch_weight_key() -> its bytes, where those are known */
 };

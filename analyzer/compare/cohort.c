@@ -117,7 +117,7 @@ static int weight_compare(const void *first, const void *second)
 	double a_s = fmax(a->steps * a->value[MEASURE_MEDIAN], 0);
 	double b_s = fmax(b->steps * b->value[MEASURE_MEDIAN], 0);
 
-	return a_s != b_s ? (a_s < b_s) - (a_s > b_s) : key_compare(a, b);
+	return a_s != b_s ? ORDER(b_s, a_s) : key_compare(a, b);
 }
 
 void cohorts_trim(GArray *cohorts, size_t limit)

@@ -100,7 +100,7 @@ static void read_metrics(struct digest *digest, const struct tree *metrics)
 	}
 }
 
-static int text_compare(const void *first, const void *second)
+int text_compare(const void *first, const void *second)
 {
 	return strcmp(*(char *const *)first, *(char *const *)second);
 }

@@ -76,6 +76,9 @@ static inline const char *item_kind_key(enum item_kind kind)
 	return kind == ITEM_KERNEL ? "kernels" : "modules";
 }
 
+/* For sorting an array of strings. */
+int text_compare(const void *first, const void *second);
+
 /* Each side is a GPtrArray of digests. */
 enum side { SIDE_BASE, SIDE_HEAD, SIDES };
 

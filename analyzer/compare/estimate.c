@@ -176,6 +176,7 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 	double cost = test->more_is_better ? -shift : shift;
 	double base = logarithms ? exp(side[0].mean) : side[0].mean;
 	double unit = MAX(fabs(base), test->least_base);
+	double least_shift = fmax(shift - margin, fmin(-base, shift)); /* nothing falls below 0 */
 	double worst =
 		cost + student_quantile(MISSES, spread_degrees(spread)) * sqrt(noise.seen.variance);
 
@@ -183,9 +184,9 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 		.base = base,
 		.head = logarithms ? base * exp(shift) : fmax(base + shift, 0),
 		.change = logarithms ? expm1(shift) : share_of(shift, base),
-		.low = logarithms ? expm1(shift - margin) : share_of(shift - margin, base),
+		.low = logarithms ? expm1(shift - margin) : share_of(least_shift, base),
 		.high = logarithms ? expm1(shift + margin) : share_of(shift + margin, base),
-		.difference_low = logarithms ? base * expm1(shift - margin) : shift - margin,
+		.difference_low = logarithms ? base * expm1(shift - margin) : least_shift,
 		.difference_high = logarithms ? base * expm1(shift + margin) : shift + margin,
 		.p_value = spread_tail(spread, cost),
 		.degrees = spread_degrees(spread),

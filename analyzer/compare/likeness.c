@@ -154,8 +154,7 @@ static bool check_recording(const struct likeness *likeness, const struct digest
 		return true;
 	differ(likeness, UNLIKE_RECORDING,
 	       "the recording differs: a tracer, which slows a run, timed the kernels of %s and "
-	       "not "
-	       "of %s",
+	       "not of %s",
 	       (first->traced > other->traced ? first : other)->label,
 	       (first->traced > other->traced ? other : first)->label);
 	return false;
@@ -190,8 +189,8 @@ static void check_runs(const struct likeness *likeness)
 		note(likeness->notes, "not every run shows its weights, so the model may differ");
 }
 
-/* Clocks that wander from run to run are noise like any other. Only a shift between sides counts.
- */
+/* Clocks that wander from run to run are noise like any other. Only a shift between the
+ * sides counts. */
 static void check_clock(const struct likeness *likeness, const char *name, const char *what,
 			double tolerance)
 {

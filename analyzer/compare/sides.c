@@ -118,11 +118,6 @@ static bool load_runs(GPtrArray *side, char *const *paths, const struct loading 
 	return loaded;
 }
 
-static int name_compare(const void *first, const void *second)
-{
-	return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 /* Takes the saved reports in it. `has_more` says whether it holds anything else. */
 static bool load_directory(GPtrArray *side, const char *path, bool *has_more, GPtrArray *notes,
 			   GError **error)
@@ -139,7 +134,7 @@ static bool load_directory(GPtrArray *side, const char *path, bool *has_more, GP
 		if (g_str_has_suffix(name, ".json") || g_str_has_suffix(name, ".json.gz"))
 			g_ptr_array_add(files, g_build_filename(path, name, NULL));
 	}
-	g_ptr_array_sort(files, name_compare);
+	g_ptr_array_sort(files, text_compare);
 	for (size_t i = 0; i < files->len; i++) {
 		struct digest *digest;
 

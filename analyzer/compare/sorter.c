@@ -40,8 +40,8 @@ struct pile {
 	uint64_t block_steps;
 	GArray *kept; /* in order of time; one in `thinning`, at random */
 	uint64_t thinning;
-	double part_s[2][SLICE_COUNT],
-		marked_steps; /* of all timed steps, and of the marked ones */
+	double part_s[2][SLICE_COUNT]; /* of all timed steps, and of the marked ones */
+	double marked_steps;
 };
 
 struct sorter {

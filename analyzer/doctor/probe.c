@@ -170,7 +170,6 @@ bool probe_main(const char *kind, const char *path, GError **error)
 		{"cuda", probe_cuda},
 		{"hip", probe_hip},
 		{"cudart", probe_cudart},
-
 	};
 	g_autoptr(GKeyFile) facts = g_key_file_new();
 

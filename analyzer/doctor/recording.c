@@ -98,8 +98,7 @@ static void check_cpu_sensor(GArray *checkup, const struct sensor *sensor)
 	else if (sensor->state == SENSOR_REFUSED)
 		checkup_add(checkup, "sensors", HEALTH_NOTE,
 			    "as root: chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj, if all "
-			    "users "
-			    "of the machine may see its power",
+			    "users of the machine may see its power",
 			    "RAPL may not be read, so energy covers the GPU alone");
 	else
 		checkup_add(checkup, "sensors", HEALTH_NOTE,
@@ -159,8 +158,7 @@ static void check_cupti(GArray *checkup, const char *scratch)
 	else
 		checkup_add(checkup, "cupti", HEALTH_NOTE,
 			    "set GPUTAP_CUPTI to a libcupti.so no newer than the driver: the "
-			    "toolkit has "
-			    "one, and so has the wheel nvidia-cuda-cupti",
+			    "toolkit has one, and so has the wheel nvidia-cuda-cupti",
 			    "--detail all would not time kernels inside graphs: %s",
 			    *trial.tracer_said ? trial.tracer_said : "CUPTI gave no times");
 	probe_result_clear(&result);

@@ -5,6 +5,7 @@
 #include "energy/charge.h"
 
 #define MOST_SENSORS 256
+#define NOT_GIVEN "the GPU does not give it"
 
 struct bill;
 

@@ -170,7 +170,7 @@ void charge_add_phases(struct charge *charge, const struct selection *selection,
 
 void charge_add_whole(struct charge *charge, const struct supply *supply)
 {
-	struct charge own = {0};
+	struct charge own = {.idle_joules = supply->idle_joules};
 
 	if (supply->missing) {
 		charge->missing = supply->missing;

@@ -37,7 +37,7 @@ struct charge {
 
 void charge_add_phases(struct charge *charge, const struct selection *selection, unsigned phases);
 
-/* All that a supply has readings of. */
+/* All that a supply has readings of. Its idle joules are those in which it had no work. */
 void charge_add_whole(struct charge *charge, const struct supply *supply);
 
 /* Why the work did not have the supply to itself, or NULL if it did. */

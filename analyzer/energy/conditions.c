@@ -7,8 +7,6 @@
 /* A window that holds this much of a phase is that phase's. */
 #define PURE_SHARE 0.98
 
-#define NOT_GIVEN "the GPU does not give it"
-
 struct mean {
 	double sum, ns;
 };
@@ -96,8 +94,7 @@ static bool is_pure(const struct selection *gpu, size_t index, enum phase phase)
 	return own_ns >= PURE_SHARE * all_ns;
 }
 
-/* Adds up the GPUs' means over the windows that hold the phase alone; of a ratio, takes their mean.
- */
+/* The sum of the GPUs' means over windows that hold the phase alone; of a ratio, their mean. */
 static struct figure traffic_figure(const GArray *gpus, enum phase phase, enum gauge gauge)
 {
 	struct charge charge = selections_charge(gpus, PHASE_BIT(phase));

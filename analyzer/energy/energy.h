@@ -12,6 +12,8 @@ struct figure energy_of_stretch(const struct run *run, const struct engine *engi
 /* What each phase of the engines has of the joules that were counted; NAN with no sensor. Unlike
  * PHASE.energy it has a value however short the phase, so use it for sums and differences only. */
 void energy_shares(const struct run *run, const GPtrArray *engines, double joules[PHASE_COUNT]);
+/* The same for gpu.energy. */
+double energy_counted(const struct run *run);
 
 /* Of a figure of a run that goes on, the joules that later readings will not take back. */
 double energy_settled_joules(struct figure figure);

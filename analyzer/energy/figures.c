@@ -184,40 +184,42 @@ static void add_idle_power(GArray *metrics, const GPtrArray *supplies)
 		idle.basis = MAX(idle.basis, supply->idle_watts.basis);
 		limit.value += supply->limit_watts ?: NAN;
 		if (!supply->limit_watts)
-			limit.reason = supply->missing ?: "the GPU does not give it";
+			limit.reason = supply->missing ?: NOT_GIVEN;
 	}
 	metrics_add(metrics, "gpu", "idle_power", UNIT_WATTS, idle);
 	metrics_add(metrics, "gpu", "power_limit", UNIT_WATTS, limit);
 }
 
-static void add_whole(GArray *metrics, const GPtrArray *supplies, bool cpu)
+static struct charge whole_charge(const GPtrArray *supplies, bool cpu)
 {
 	struct charge charge = {0};
-	double idle_joules = 0;
-	size_t count = 0;
+	bool any = false;
 
 	for (size_t i = 0; i < supplies->len; i++) {
 		const struct supply *supply = supplies->pdata[i];
 
 		if (!supply->device == cpu) {
 			charge_add_whole(&charge, supply);
-			idle_joules += supply->idle_joules;
-			count++;
+			any = true;
 		}
 	}
-	charge.missing = count ? charge.missing : NO_READINGS;
-
-	struct figure total = charge_figure(&charge);
-	struct figure idle = figure_of(isnan(total.value) ? NAN : idle_joules, BASIS_ESTIMATED);
-
-	idle.reason = isnan(total.value) ? total.reason : "what the phases leave of the total";
-	metrics_add(metrics, cpu ? "cpu" : "gpu", "energy", UNIT_JOULES, total);
-	if (!cpu)
-		metrics_add(metrics, "gpu", "idle_energy", UNIT_JOULES, idle);
+	charge.missing = any ? charge.missing : NO_READINGS;
+	return charge;
 }
 
-/* From the first of the engines' windows to the last, so that many sections cost no more than one.
- */
+static void add_wholes(GArray *metrics, const GPtrArray *supplies)
+{
+	struct charge gpu = whole_charge(supplies, false), cpu = whole_charge(supplies, true);
+	struct figure total = charge_figure(&gpu);
+	struct figure idle = figure_of(isnan(total.value) ? NAN : gpu.idle_joules, BASIS_ESTIMATED);
+
+	idle.reason = isnan(total.value) ? total.reason : "what the phases leave of the total";
+	metrics_add(metrics, "gpu", "energy", UNIT_JOULES, total);
+	metrics_add(metrics, "gpu", "idle_energy", UNIT_JOULES, idle);
+	metrics_add(metrics, "cpu", "energy", UNIT_JOULES, charge_figure(&cpu));
+}
+
+/* From the first of the engines' windows to the last, so many sections cost no more than one. */
 static struct work work_of_engines(const struct run *run, const GPtrArray *engines)
 {
 	const struct process *clock = bill_of(run)->clock;
@@ -251,6 +253,13 @@ double energy_settled_joules(struct figure figure)
 	return isnan(figure.value) ? NAN : fmax(figure.low, figure.value - held);
 }
 
+double energy_counted(const struct run *run)
+{
+	struct charge gpu = whole_charge(bill_of(run)->supplies, false);
+
+	return charge_share(&gpu).value;
+}
+
 void energy_shares(const struct run *run, const GPtrArray *engines, double joules[PHASE_COUNT])
 {
 	struct work work = work_of_engines(run, engines);
@@ -272,8 +281,7 @@ void energy_add_metrics(GArray *metrics, const struct run *run, const GPtrArray 
 	const GPtrArray *supplies = bill_of(run)->supplies;
 	struct work work = work_of_engines(run, engines);
 
-	add_whole(metrics, supplies, false);
-	add_whole(metrics, supplies, true);
+	add_wholes(metrics, supplies);
 	add_idle_power(metrics, supplies);
 	conditions_add(metrics, work.gpus);
 	for (int phase = 0; phase < PHASE_COUNT; phase++)

@@ -31,13 +31,8 @@ static GArray *points_of(const struct supply *supply, size_t most_points, int64_
 {
 	GArray *points = g_array_new(FALSE, FALSE, sizeof(struct power_point));
 	size_t count = supply->intervals->len, each = (count - 1) / (MAX(most_points, 2) - 1) + 1;
-	struct power_point point = {interval_at(supply->intervals, 0)->start_ns - offset_ns,
-				    NAN,
-				    NAN,
-				    NAN,
-				    NAN,
-				    NAN,
-				    NAN};
+	int64_t start_ns = interval_at(supply->intervals, 0)->start_ns - offset_ns;
+	struct power_point point = {start_ns, NAN, NAN, NAN, NAN, NAN, NAN};
 
 	g_array_append_val(points, point);
 	for (size_t first = 0; first < count; first += each) {

@@ -1,6 +1,6 @@
 #include "findings/clues.h"
 
-/* Or this many in a row. */
+/* So many launches of one kernel in a row are a storm too. */
 #define STORM_RUN 100
 #define STORM_KERNEL_NS 30000
 #define STORM_KERNELS 8
@@ -19,8 +19,7 @@ struct survey {
 	struct clue clue[CLUE_COUNT];
 	uint64_t launches;
 	bool replays;
-	int64_t timing_call_ns; /* the shortest, as the host may have lost its processor in others
-				 */
+	int64_t timing_call_ns; /* the shortest: in others the host may have been preempted */
 
 	const struct op *last_launch;
 	const struct op *sync; /* that has waited for it */

@@ -1,6 +1,7 @@
 #include "findings/findings.h"
 
 #include "findings/clues.h"
+#include "gputap/order.h"
 #include "ranks/ranks.h"
 #include "waits/sites.h"
 #include "waits/waits.h"
@@ -319,7 +320,7 @@ static int finding_compare(const void *first, const void *second)
 {
 	double a = finding_weight(first), b = finding_weight(second);
 
-	return (a < b) - (a > b);
+	return ORDER(b, a);
 }
 
 GArray *findings_find(const struct run *run, const GPtrArray *engines, const GArray *metrics)

@@ -124,7 +124,9 @@ struct series_set *report_series(const struct report *report, enum finality fina
 			add_ledger(sink, section->metrics, phase_name(phase), joules[phase]);
 	}
 	add_run(sink, report->run, latest);
-	sink_add(sink, FAMILY_GPU_ENERGY, NULL, NULL, metrics_value(latest, "gpu", "energy"));
+	sink_add(sink, FAMILY_GPU_ENERGY, NULL, NULL,
+		 finality == TOTALS_PART ? energy_counted(report->run)
+					 : metrics_value(latest, "gpu", "energy"));
 	sink_add(sink, FAMILY_CPU_ENERGY, NULL, NULL, metrics_value(latest, "cpu", "energy"));
 	sink_add(sink, FAMILY_PEAK_BANDWIDTH, NULL, NULL,
 		 metrics_value(latest, "gpu", "peak_bandwidth"));

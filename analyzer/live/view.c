@@ -144,8 +144,7 @@ void view_draw(FILE *terminal, const char *title, const char *remark, const char
 	int rows =
 		ioctl(fileno(terminal), TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 50;
 
-	/* To the top, with wrapping off. Each line is erased as it is written, so nothing blinks.
-	 */
+	/* To the top, with wrapping off. A line is erased as it is written, so nothing blinks. */
 	fputs("\033[H\033[?7l\033[K", terminal);
 	fprintf(terminal, terminal_has_color(terminal) ? "\033[1m%s\033[0m" : "%s", printable);
 	fprintf(terminal, "\n\033[K%s", second_line);

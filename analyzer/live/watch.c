@@ -46,17 +46,27 @@ static bool watch_read(struct watch *watch, struct live_run *live, struct worker
 	return watch->keep_going(watch->data);
 }
 
+static size_t runs_ended_after(const struct watch *watch, int64_t time_us)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < watch->runs->len; i++) {
+		const struct live_run *live = watch->runs->pdata[i];
+
+		count += !live->workers->len && live->ended_us > time_us;
+	}
+	return count;
+}
+
 static void watch_forget_runs(struct watch *watch)
 {
 	int64_t now_us = g_get_monotonic_time();
-	size_t ended = 0;
 
 	for (size_t i = watch->runs->len; i-- > 0;) {
 		const struct live_run *live = watch->runs->pdata[i];
+		size_t later = live->workers->len ? 0 : runs_ended_after(watch, live->ended_us);
 
-		if (live->workers->len || !ended++)
-			continue;
-		if (ended > ENDED_RUN_LIMIT || now_us - live->ended_us > LINGER_US)
+		if (later >= ENDED_RUN_LIMIT || (later && now_us - live->ended_us > LINGER_US))
 			g_ptr_array_remove_index(watch->runs, i);
 	}
 }

@@ -120,20 +120,32 @@ static bool warm_up(const struct trial *trial, GError **error)
 	return true;
 }
 
+static size_t count_files(const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	size_t count = 0;
+
+	while (directory && g_dir_read_name(directory))
+		count++;
+	return count;
+}
+
 /* In the order ABBA ABBA, in which a steady drift costs both sides the same. */
 static bool run_all(const struct trial *trial, GPtrArray *const paths[SIDES], GError **error)
 {
 	for (int i = 0; i < runs_option * SIDES; i++) {
 		enum side side = (i + 1) / 2 % SIDES;
 		g_autofree char *name = g_strdup_printf("%d", i / SIDES + 1);
+		const char *logs = paths[side]->pdata[0];
+		size_t earlier = count_files(logs);
 
 		if (!run_once(trial, side, side_name(side), name, error))
 			return false;
-		if (!g_file_test(paths[side]->pdata[0], G_FILE_TEST_IS_DIR))
+		if (count_files(logs) == earlier)
 			return fail(error,
 				    "the %s command made no CUDA or HIP call; its output is in "
 				    "%s-%s.txt",
-				    side_name(side), (char *)paths[side]->pdata[0], name);
+				    side_name(side), logs, name);
 		/* A misspelt metric is not left until every run is done. */
 		if (!i && !judging_check(trial->judging, paths[side], error))
 			return false;
@@ -180,10 +192,10 @@ int verb_ab(int argc, char **argv, GError **error)
 	};
 	static const struct syntax syntax = {
 		.arguments = "'BASE COMMAND' 'HEAD COMMAND'",
-		.summary = "Run two commands in turns under the shim, then compare them as gputap "
-			   "diff "
-			   "does.\nThey are two strings for the shell, or: -- BASE COMMAND -- HEAD "
-			   "COMMAND",
+		.summary =
+			"Run two commands in turns under the shim, then compare them as gputap "
+			"diff does.\n"
+			"They are two strings for the shell, or: -- BASE COMMAND -- HEAD COMMAND",
 		.entries = entries,
 	};
 	struct judging judging;

@@ -89,8 +89,7 @@ int verb_doctor(int argc, char **argv, GError **error)
 	static const struct syntax syntax = {
 		.arguments = "[ENGINE]",
 		.summary = "Check that an engine can be recorded here, and say how to mend what "
-			   "cannot.\n"
-			   "Exits 1 if there is a problem.",
+			   "cannot.\nExits 1 if there is a problem.",
 		.takes_command = true,
 		.optional = true,
 		.entries = entries,

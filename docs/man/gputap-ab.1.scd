@@ -14,7 +14,7 @@ gputap-ab - run two commands in turns, and compare them
 
 Records the two commands in the order ABBA, so that a machine which drifts
 favours neither, then compares them as *gputap-diff*(1) does. The first form goes
-through the shell. It stops at the first command that fails.
+through the shell. It stops at the first command that fails or leaves no log.
 
 # OPTIONS
 

@@ -31,4 +31,4 @@ gputap report --format html gputap-logs >report.html
 
 # SEE ALSO
 
-*gputap*(1), and _usage.md_ and _metrics.md_ in _share/doc/gputap/docs_.
+*gputap*(1), and _report.md_ and _metrics.md_ in _share/doc/gputap/docs_.

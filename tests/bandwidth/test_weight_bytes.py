@@ -119,6 +119,13 @@ def test_the_figures_follow_from_the_simulators_timeline(build, tmp_path):
     assert values["decode.pcie_bandwidth"] == pytest.approx(copied * rate)
 
 
+def test_prompts_of_one_token_leave_the_context_a_range(build, tmp_path):
+    shape = ("--layers", 2, "--prompt", 1, "--generate", 21, "--requests", 3, "--batch", 2)
+    run_engine(build, tmp_path, *shape, logs=tmp_path / "logs", skip_waits=True)
+    context = analyzer.metrics(build, tmp_path / "logs")["decode.context_tokens"]
+    assert context["value"] is None and context["low"] <= 11 <= context["high"]
+
+
 def test_declared_bytes_override_the_launches(build, tmp_path):
     run_engine(build, tmp_path, "--generate", 6, logs=tmp_path / "logs", skip_waits=True)
     metrics = analyzer.metrics(build, "--weight-bytes", "16GiB", tmp_path / "logs")

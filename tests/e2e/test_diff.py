@@ -280,10 +280,12 @@ def test_ab_runs_two_commands_in_turns(build, tmp_path):
 
 def test_ab_stops_at_the_first_trouble(build, tmp_path):
     engine = [build / "tests/engine/engine-cuda", "--layers", 1, "--vocab", 100, "--generate", 8]
+    shell = " ".join(map(str, engine))
     cases = [
         (("--", *engine, "--", shutil.which("false")), "the head command failed", 2),
         (("true", "true"), "the base command made no CUDA or HIP call", 1),
         (("--fail-if", "ttft.p5>1", "--", *engine, "--", *engine), "did you mean ttft.p50?", 1),
+        ((shell, f"! mkdir {tmp_path}/once || {shell}"), "head-2.txt", 3),
         (("true",), "usage:", 0),
         (("-n", 0, "true", "true"), "--runs 0", 0),
     ]

@@ -232,6 +232,19 @@ def test_runs_are_kept_apart_and_earlier_ones_left_out(build, tmp_path):
     assert messages.count("not a gputap log") == 1
 
 
+@pytest.mark.once
+def test_a_server_that_outlives_many_runs_keeps_its_last_counts(build, tmp_path):
+    arguments = ("--generate", 10, "--requests", 2, "--pause-ms", 3_600_000)
+    with watching.watch(build, tmp_path) as watch, engine(build, tmp_path, *arguments) as server:
+        watch.until("tokens_total", 9, phase="decode")
+        for number in range(66):
+            record(build, tmp_path, "--generate", 1, run=number)
+        watch.until("ended_workers_total", 1, run="65")
+        server.kill()
+        live = watch.until("ended_workers_total", 1, run="fleet")
+    assert len(live.select("run_info")) == 64
+
+
 def test_the_tokens_of_ranks_count_once(build, tmp_path):
     names, logs = tmp_path / "names.ini", tmp_path / "logs"
     names.write_text("[collective]\ntest = *add_residual*\n")
