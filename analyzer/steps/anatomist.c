@@ -23,7 +23,7 @@ struct specimen {
 	const struct beat *beats;
 	const struct pair *pairs;
 	const uint32_t *counts;
-	size_t count;
+	size_t count, kernel_limit;
 	size_t first, end;     /* of the layers */
 	size_t layer_launches; /* a kernel of theirs has so many at the least */
 };
@@ -420,6 +420,7 @@ static void find_replay(struct anatomy *anatomy, const struct specimen *specimen
 
 	for (const struct beat *beat = early + 1; beat <= late; beat++)
 		anatomy->copies_inside |= beat->before & (AFTER_READ_BACK | AFTER_UPLOAD);
+	anatomy->unsure_of_graphs = op_is_uncalled(early->launch);
 	anatomy->sealed = early == late && early->kernel == SEALED_GRAPH;
 	anatomy->one_graph = early->replayed && late->replayed &&
 			     pass_op(specimen->pass, early->op)->call_begin_ns ==
@@ -449,6 +450,11 @@ static void dissect(struct anatomy *anatomy, struct specimen *specimen)
 		list_grids(specimen, MAX(own_first + GRID_LIMIT, specimen->first) - GRID_LIMIT,
 			   specimen->first);
 	anatomy->tail = list_grids(specimen, specimen->end, tail_end);
+	anatomy->census =
+		census_take(specimen->beats,
+			    (struct extent){own_first, specimen->first, specimen->end,
+					    MAX(head + 1, specimen->end), specimen->count},
+			    specimen->kernel_limit, specimen->layer_launches);
 	anatomy->widest =
 		find_widest(anatomy->tail,
 			    specimen->pass->swept ? MAX(head, specimen->end) - specimen->end : 0);
@@ -481,6 +487,7 @@ struct anatomy *anatomist_examine(struct anatomist *anatomist, const struct pass
 	struct specimen specimen = {pass, beats->all, pairs, count_kernels(anatomist),
 				    .count = beats->count};
 
+	specimen.kernel_limit = anatomist->counts->len;
 	g_clear_pointer(slot, anatomy_unref);
 	*slot = g_rc_box_new0(struct anatomy);
 	(*slot)->shape = pass->shape;

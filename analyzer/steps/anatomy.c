@@ -7,6 +7,7 @@ static void anatomy_clear(void *data)
 	g_array_unref(anatomy->lead);
 	g_array_unref(anatomy->layers);
 	g_array_unref(anatomy->tail);
+	census_clear(&anatomy->census);
 }
 
 struct anatomy *anatomy_ref(struct anatomy *anatomy)

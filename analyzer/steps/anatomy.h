@@ -1,6 +1,7 @@
 /* What a pass's launches show, whatever it copies. Passes of one shape share it. */
 #pragma once
 
+#include "steps/census.h"
 #include "steps/motif.h"
 #include "steps/pass.h"
 #include "steps/rows.h"
@@ -30,6 +31,7 @@ struct grid {
 struct anatomy {
 	uint64_t shape;
 	struct motif motif;
+	struct census census;
 	/* struct grid: before the layers, in them (each once), and from them to the result */
 	GArray *lead, *layers, *tail;
 	uint32_t widest; /* the index in the tail of its largest launch, or of the head if that is
@@ -46,17 +48,18 @@ struct anatomy {
 
 	uint32_t least_weight; /* the same for a model's passes; 0 if none is known */
 	uint32_t weights;
-	bool opaque;	    /* some launch's pointers are not known */
-	bool sweeps;	    /* it goes once through weights, layer after layer */
-	bool weighs_tail;   /* and one of them is read after the layers */
-	bool revisits;	    /* it comes back to them, as a solver or a backward pass does */
-	bool lopsided;	    /* it has a second run of layers, of other kernels */
-	bool uneven;	    /* its layers differ in size, as passes do that were not told apart */
-	bool replayed;	    /* graphs ran some of its layers' kernels */
-	bool one_graph;	    /* one launch ran all its layers */
-	bool sealed;	    /* and that graph's nodes are not known */
-	bool copies_inside; /* to or from the host, amid its layers */
-	bool drafts;	    /* a layer runs apart from the others, beyond a sampler */
+	bool opaque;	  /* some launch's pointers are not known */
+	bool sweeps;	  /* it goes once through weights, layer after layer */
+	bool weighs_tail; /* and one of them is read after the layers */
+	bool revisits;	  /* it comes back to them, as a solver or a backward pass does */
+	bool lopsided;	  /* it has a second run of layers, of other kernels */
+	bool uneven;	  /* its layers differ in size, as passes do that were not told apart */
+	bool replayed;	  /* graphs ran some of its layers' kernels */
+	bool one_graph;	  /* one launch ran all its layers */
+	bool unsure_of_graphs; /* a trace with no calls may not tell that graphs ran it */
+	bool sealed;	       /* and that graph's nodes are not known */
+	bool copies_inside;    /* to or from the host, amid its layers */
+	bool drafts;	       /* a layer runs apart from the others, beyond a sampler */
 };
 
 struct anatomy *anatomy_ref(struct anatomy *anatomy);

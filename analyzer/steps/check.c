@@ -1,6 +1,9 @@
 #include "steps/check.h"
 
+#include "steps/proof.h"
 #include "steps/sampler.h"
+
+#define DRAFTED_MIN_SPAN 32
 
 uint32_t check_norm_rows(const struct counter *counter, const struct anatomy *anatomy)
 {
@@ -75,6 +78,10 @@ void check_tokens(const struct counter *counter, const struct witnesses *witness
 		count->tokens = 0;
 	}
 	count->measured = measure.exact && count->tokens == measure.rows;
+	if (count->tokens && !proof_holds(counter, witnesses, count)) {
+		count->tokens = 0;
+		count->reading = (struct reading){0};
+	}
 }
 
 bool check_is_one_pass(const struct counter *counter, const struct witnesses *witnesses,
@@ -82,15 +89,24 @@ bool check_is_one_pass(const struct counter *counter, const struct witnesses *wi
 {
 	const struct anatomy *anatomy = witnesses->anatomy;
 
-	if ((anatomy->revisits && !reading->firm) || witnesses->several_passes || anatomy->uneven)
+	if ((anatomy->revisits && !reading->firm) || witnesses->several_passes || anatomy->uneven ||
+	    anatomy->census.two_batches)
 		return false;
 	if (anatomy->sealed || anatomy->sweeps)
 		return true;
+	/* What seems to draft for so few layers is an earlier pass of theirs. */
+	if (motif_span(&anatomy->motif) < DRAFTED_MIN_SPAN &&
+	    (anatomy->own_first || (anatomy->motif.period &&
+				    anatomy->census.lead_launches >= motif_span(&anatomy->motif))))
+		return false;
 	if (!witnesses->upload_count && !anatomy->own_first && !witnesses_return_flag(witnesses) &&
 	    rulers_run_twice(&counter->rulers, anatomy))
 		return false;
-	/* Where ids come straight from the layers, each of those holds a head. */
-	return anatomy->tail->len || !witnesses->output_bytes ||
-	       witnesses->output_bytes >= LOGITS_MIN_BYTES ||
-	       (reading->firm && reading->placed > 1 && !anatomy->copies_inside);
+	/* Where ids come straight from the layers, or inputs go up amid them, each holds a head. */
+	if (anatomy->tail->len || witnesses->output_bytes >= LOGITS_MIN_BYTES)
+		return true;
+	if (!witnesses->output_bytes)
+		return !anatomy->copies_inside || reading->firm;
+	return reading->firm && reading->placed > 1 && !anatomy->copies_inside &&
+	       (reading->exact || witnesses_return_rows(witnesses, reading->tokens));
 }

@@ -1,6 +1,7 @@
 #include "steps/counter.h"
 
 #include "steps/check.h"
+#include "steps/proof.h"
 #include "steps/sampler.h"
 
 /* Hidden states come in multiples of this. */
@@ -217,8 +218,9 @@ static void count_tokens(const struct counter *counter, const struct witnesses *
 						rows && witnesses_upload_rows(witnesses, rows));
 		if (!count->tokens)
 			count->tokens = check_norm_rows(counter, anatomy);
-		count->wider =
-			rows && yardstick->anatomy && is_wider(witnesses, yardstick, &scale, rows);
+		count->wider = rows &&
+			       (yardstick->anatomy || witnesses_hold_prompt(witnesses, rows)) &&
+			       is_wider(witnesses, yardstick, &scale, rows);
 	}
 }
 
@@ -425,7 +427,8 @@ static void learn_rulers(struct counter *counter, const struct witnesses *witnes
 
 	count_tokens(counter, witnesses, &count);
 	if (count.tokens && (count.reading.tokens || count.tokens == count.outputs) &&
-	    check_is_one_pass(counter, witnesses, &count.reading) && !witnesses->anatomy->lopsided)
+	    check_is_one_pass(counter, witnesses, &count.reading) &&
+	    !witnesses->anatomy->lopsided && proof_holds(counter, witnesses, &count))
 		counter->revision +=
 			rulers_learn(&counter->rulers, witnesses->anatomy, count.tokens);
 }

@@ -116,20 +116,26 @@ static size_t cut_stump(const struct cutter *cutter, const struct body *body, si
 	return read && 4 * launches >= 3 * (size_t)body->period ? cut : end;
 }
 
-/* The same of a first pass whose layers do not show, though its output does. */
+/* The same of a first pass whose layers do not show, though its output or the next inputs do. */
 static size_t cut_prelude(struct cutter *cutter, const struct body *body)
 {
-	size_t launches = 0, cut = 0;
+	size_t launches = 0, wide = 0, uploads = 0, inputs = 0, cut = 0;
+	bool read = false;
 
-	for (size_t i = 0, read = NO_OP; i < body->first && !cutter->any_body && body->period;
-	     i++) {
+	for (size_t i = 0; i < body->first && !cutter->any_body && body->period; i++) {
 		const struct op *op = &cutter->ops[i];
 
-		if (op_is_plain_upload(op) && read != NO_OP && launches >= body->period)
+		if (op_is_plain_upload(op) && !uploads++)
+			inputs = i;
+		if (op_is_plain_upload(op) && read)
 			cut = i;
+		if (uploads == INPUT_UPLOADS && 2 * wide >= body->period && launches < body->span)
+			cut = MAX(cut, inputs);
 		if (op_is_work(op))
-			read = op_reads_back(op) && launches >= body->period ? i : NO_OP;
+			read = op_reads_back(op) && launches >= body->period;
+		uploads = op_launches(op) ? 0 : uploads;
 		launches += op_kernel_count(op);
+		wide += op->kind == OP_KERNEL && op->launch.blocks > STATE_BLOCKS;
 	}
 	cutter->any_body = true;
 	pass_on(cutter, 0, cut, (struct pass){.body = NO_OP});

@@ -39,14 +39,33 @@ static bool are_kin(const struct candidate *a, const struct candidate *b)
 	return are_alike(candidate_anatomy(a), candidate_anatomy(b));
 }
 
+/* One model's compiled passes are shorter than its eager ones too, but run other kernels. */
+static bool is_other_model(const struct anatomy *small, const struct anatomy *large)
+{
+	if (small->sweeps && large->sweeps)
+		return small->least_weight != large->least_weight;
+	return census_compare(&small->census, &large->census, false) == DEPTH_LESS;
+}
+
+/* A model that serves requests of its own would have a prompt among its passes. */
+static bool drafts_evenly(struct counter *counter, struct candidate **passes, size_t count)
+{
+	uint32_t tokens = candidate_count(passes[0], counter)->tokens;
+
+	for (size_t i = 0; i < count; i++)
+		if (candidate_count(passes[i], counter)->tokens != tokens ||
+		    candidate_count(passes[i], counter)->outputs != tokens)
+			return false;
+	return tokens && tokens <= GRAPH_MAX_ROWS;
+}
+
 /* Whether the latest candidate verifies what the passes before it drafted, a token a pass. */
 static bool ends_round(struct counter *counter, struct candidate **queue, size_t count)
 {
 	struct candidate *target = queue[count - 1], *draft = queue[count - 2];
 	size_t passes = 1;
 
-	if (!draft->is_step || are_kin(draft, target) || !is_smaller(draft, target) ||
-	    !(target->pass.has_output || candidate_count(target, counter)->sampled))
+	if (!draft->is_step || are_kin(draft, target) || !is_smaller(draft, target))
 		return false;
 	while (passes + 1 < count && queue[count - 2 - passes]->is_step &&
 	       are_kin(queue[count - 2 - passes], draft))
@@ -58,6 +77,12 @@ static bool ends_round(struct counter *counter, struct candidate **queue, size_t
 	uint64_t drafted = candidate_count(draft, counter)->tokens;
 	const struct count *verified = candidate_count(target, counter);
 
+	if (drafts_evenly(counter, queue + count - 1 - passes, passes) &&
+	    is_other_model(candidate_anatomy(draft), candidate_anatomy(target)) &&
+	    (passes > 1 || verified->tokens >= 2 * drafted))
+		return true;
+	if (!target->pass.has_output && !verified->sampled)
+		return false;
 	if (!drafted || !verified->tokens)
 		return passes > 1 && candidate_anatomy(target)->one_graph;
 	/* A prompt may ride along. */

@@ -39,7 +39,7 @@ struct finder {
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
 	GArray *drafts; /* the ops of draft passes, with their references, for the next step */
-	struct anatomy *last_step;
+	struct peers peers;
 
 	bool started;
 	int64_t cursor_ns; /* the end of the last window */
@@ -107,7 +107,7 @@ static struct candidate *queued(const struct finder *finder, size_t index)
 static void judge(struct finder *finder, struct window *window)
 {
 	struct candidate *steps[LOOKAHEAD_PASSES];
-	struct neighbours near = {steps, 0, &finder->counter};
+	struct neighbours near = {steps, 0, &finder->counter, &finder->peers};
 
 	for (size_t i = 0; i < finder->queue->len && near.count < LOOKAHEAD_PASSES; i++) {
 		struct candidate *candidate = queued(finder, i);
@@ -118,6 +118,7 @@ static void judge(struct finder *finder, struct window *window)
 		steps[near.count++] = candidate;
 	}
 	history_judge(&finder->history, near, window);
+	peers_add(&finder->peers, &steps[0]->witnesses, window->tokens);
 	if (finder->skip) {
 		finder->skip--;
 		window->warmup = true;
@@ -245,13 +246,15 @@ static bool starts_late(struct finder *finder, struct candidate *step, struct ca
 
 static bool is_cut_off(struct finder *finder, struct candidate *step, bool finished)
 {
+	const struct anatomy *last = peers_latest(&finder->peers);
+
 	/* Loops over experts, which read back their counts and no flag. */
 	if (finder->history.returns_flag && !witnesses_return_flag(&step->witnesses) &&
-	    !step->witnesses.upload_count && candidate_anatomy(step)->copies_inside &&
-	    finder->last_step && anatomy_is_shorter(candidate_anatomy(step), finder->last_step))
+	    !step->witnesses.upload_count && candidate_anatomy(step)->copies_inside && last &&
+	    anatomy_is_shorter(candidate_anatomy(step), last))
 		return true;
-	if (finished && finder->queue->len == 1 && finder->last_step && !step->pass.has_output)
-		return is_fragment(candidate_anatomy(step), finder->last_step);
+	if (finished && finder->queue->len == 1 && last && !step->pass.has_output)
+		return is_fragment(candidate_anatomy(step), last);
 	return !finder->history.steps && finder->queue->len > 1 && queued(finder, 1)->is_step &&
 	       starts_late(finder, step, queued(finder, 1));
 }
@@ -273,8 +276,6 @@ static void release_oldest(struct finder *finder, bool finished)
 		if (!finder->history.steps && !finder->history.loaded)
 			pass_skip_unseen_work(pass);
 		emit_step(finder, oldest, first);
-		g_clear_pointer(&finder->last_step, anatomy_unref);
-		finder->last_step = anatomy_ref(oldest->witnesses.anatomy);
 	} else if (oldest->is_draft && finder->drafts->len < QUEUE_LIMIT_OPS) {
 		g_array_append_vals(finder->drafts, pass_op(pass, first), pass->ops->len - first);
 		g_array_set_size(pass->ops, first);
@@ -303,7 +304,7 @@ static void start_anew(struct finder *finder)
 	finder->history = (struct history){.loaded = true};
 	counter_clear(&finder->counter);
 	drafter_clear(&finder->drafter);
-	g_clear_pointer(&finder->last_step, anatomy_unref);
+	peers_clear(&finder->peers);
 }
 
 /* Any loop of a few kernels and a copy looks like layers. */
@@ -440,7 +441,7 @@ void finder_free(struct finder *finder)
 	anatomist_free(finder->anatomist);
 	counter_clear(&finder->counter);
 	drafter_clear(&finder->drafter);
-	g_clear_pointer(&finder->last_step, anatomy_unref);
+	peers_clear(&finder->peers);
 	g_ptr_array_unref(finder->queue);
 	g_array_unref(finder->drafts);
 	g_free(finder);

@@ -1,7 +1,7 @@
 /* What a step is judged by: the steps before it, and those that follow. */
 #pragma once
 
-#include "steps/candidate.h"
+#include "steps/peers.h"
 
 #define RECENT_BATCHES 4
 
@@ -40,13 +40,6 @@ struct history {
 	uint32_t before_prompts;	  /* sequences of that step */
 	uint32_t joined;		  /* the same, before the decode steps in progress */
 	uint32_t batches[RECENT_BATCHES]; /* outputs of the latest decode batches, newest first */
-};
-
-/* The step to be judged, and those that follow. */
-struct neighbours {
-	struct candidate *const *steps;
-	size_t count;
-	struct counter *counter;
 };
 
 static inline const struct count *count_at(struct neighbours near, size_t index)

@@ -1,9 +1,8 @@
 #include "steps/joint.h"
 
 #include "steps/beats.h"
+#include "steps/flag.h"
 
-/* This many uploads are a pass's inputs, or a sampler's settings. */
-#define INPUT_UPLOADS 4
 #define IDS_MAX_BYTES 32768
 /* The host's pause between two passes is this many times any other. */
 #define PAUSE_RATIO 4
@@ -128,7 +127,7 @@ size_t joint_find(const struct op *ops, size_t last, size_t next)
 	size_t found = find_output(&joint);
 
 	if (found != NO_OP)
-		return first_work(&joint, found + 1);
+		return first_work(&joint, flag_find(ops, last, found, next) + 1);
 	if ((found = first_upload(&joint)) != NO_OP || (found = after_sync(&joint)) != NO_OP ||
 	    (found = after_pause(&joint)) != NO_OP)
 		return found;

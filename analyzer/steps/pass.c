@@ -1,6 +1,7 @@
 #include "steps/pass.h"
 
 #include "steps/beats.h"
+#include "steps/flag.h"
 #include "timeline/catalog.h"
 
 /* Fewer uploads that are never overwritten are inputs that happened to land in fresh memory. */
@@ -188,6 +189,17 @@ static void find_result(struct pass *pass)
 	}
 }
 
+static void follow_to_flag(struct pass *pass)
+{
+	size_t flag = flag_find(pass_op(pass, 0), pass->body_last, pass->result, pass->ops->len);
+
+	if (flag == pass->result)
+		return;
+	pass->result = flag;
+	pass->first_output_bytes = pass->output_bytes = 1;
+	pass->output_address = 0;
+}
+
 static uint64_t launch_shape(const struct op *op)
 {
 	if (op->kind == OP_GRAPH)
@@ -208,6 +220,9 @@ static void scan_ops(struct pass *pass)
 			pass->shape = hash_mix(pass->shape, launch_shape(op));
 			continue;
 		}
+		if (i >= pass->lead && i < pass->body_last &&
+		    (op_opens_graph(op) || (i > pass->body && op_crosses_link(op))))
+			pass->shape = hash_mix(pass->shape, op->kind);
 		pass->lossy |= op->kind == OP_LOSS;
 		pass->stray_outputs += op->kind == OP_READ_BACK && i > pass->body &&
 				       i < pass->body_last && op->copy.bytes < CACHE_MIN_BYTES &&
@@ -215,6 +230,7 @@ static void scan_ops(struct pass *pass)
 
 		if (i > pass->result) {
 			pieces += op->kind == OP_DEVICE_COPY;
+			pass->late_launches += op_kernel_count(op);
 			pass->setup_after |= op->flags & OP_SETUP;
 			pass->reset_after |= op->flags & OP_RESET;
 		}
@@ -232,6 +248,7 @@ void pass_frame(struct pass *pass)
 	find_lead(pass);
 	find_begin(pass);
 	find_result(pass);
+	follow_to_flag(pass);
 	scan_ops(pass);
 }
 

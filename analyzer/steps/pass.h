@@ -11,6 +11,9 @@
 /* This many weights are evidence; fewer may be tables that all layers share. */
 #define SWEEP_WEIGHTS 4
 
+/* This many uploads are a pass's inputs, or a sampler's settings. */
+#define INPUT_UPLOADS 4
+
 struct pass {
 	GArray *ops; /* with their references */
 	/* The model's layers lie from `body` to `body_last`. NO_OP if there are none. */
@@ -30,6 +33,7 @@ struct pass {
 	uint64_t output_address;     /* on the host; 0 if not known */
 	uint64_t shape;		     /* equal for passes that launch the same */
 	uint32_t stray_outputs;	     /* read back on another stream amid its layers */
+	uint32_t late_launches;	     /* after its result */
 	bool has_output;	     /* whose size a trace may not give */
 	bool copies_state;	     /* on the device, a piece at a time, after its result */
 	bool setup_before, setup_after, reset_after;

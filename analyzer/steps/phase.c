@@ -16,6 +16,8 @@
 #define LOGITS_MAX_ROWS 64
 /* Ids, a mask and the types of the tokens. */
 #define ENCODER_UPLOADS 3
+/* The end of the last layer, a norm, pooling and a classifier. */
+#define POOL_LAUNCHES 4
 /* A server may take this long to make room for a request. */
 #define ADMISSION_MAX_NS 250000000
 
@@ -167,6 +169,26 @@ static bool returns_states(const struct history *history, struct neighbours near
 	return count->tokens >= FEW_TOKENS && near.count > 1 && (!next || next > count->tokens);
 }
 
+/* An encoder's pooled result may divide by its tokens, into rows that are neither ids nor logits.
+ */
+static bool may_be_pooled(const struct history *history, struct neighbours near)
+{
+	const struct witnesses *witnesses = &near.steps[0]->witnesses;
+	const struct count *count = count_at(near, 0);
+	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
+
+	if (history->any_decode || witnesses->upload_count > ENCODER_UPLOADS ||
+	    witnesses_return_flag(witnesses) || row_bytes >= STATE_MIN_BYTES ||
+	    (count->sampled && witnesses->anatomy->tail->len > POOL_LAUNCHES))
+		return false;
+	if (row_bytes > ID_ROW_BYTES && !history->last_unread)
+		return true;
+	if (count->sampled && witnesses_return_rows(witnesses, count->tokens))
+		return false;
+	return (!count->sampled && count->tokens > BARE_MAX_ROWS) ||
+	       (!count->reading.firm && count_at(near, 1)->tokens != count->tokens);
+}
+
 /* Encoders and scorers return every row too, but nothing leads up to their passes. */
 static bool may_be_scoring(const struct history *history, struct neighbours near)
 {
@@ -175,7 +197,7 @@ static bool may_be_scoring(const struct history *history, struct neighbours near
 
 	if (count->tokens == 1)
 		return false;
-	if (returns_states(history, near))
+	if (returns_states(history, near) || may_be_pooled(history, near))
 		return true;
 	if (history->any_prompt)
 		return !count->sampled && !count->reading.firm &&
@@ -293,6 +315,10 @@ static enum doubt doubt_count(const struct history *history, struct neighbours n
 	if (pass_at(near, 0)->lossy)
 		return DOUBT_LOSS;
 	if ((!count->tokens && !count->wider) || ends_too_soon(history, near))
+		return DOUBT_TOKENS;
+	if (!peers_show_one_pass(near))
+		return DOUBT_LAYERS;
+	if (peers_share_witness(near))
 		return DOUBT_TOKENS;
 	return runs_model(history, near) ? DOUBT_NONE : DOUBT_NO_MODEL;
 }

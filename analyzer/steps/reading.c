@@ -172,11 +172,9 @@ static bool hear_grids(const struct hearing *hearing, struct reading *reading)
 		 exact.rows == hearing->ids) ||
 		(padded.rows > rows_power_of_two(reading->tokens) ? padded.place >= PLACE_FIRST
 								  : support_is_sure(&padded));
-	reading->placed +=
-		exact.place == PLACE_AT_WEIGHT &&
-		witnesses_uploads_of(hearing->witnesses, reading->tokens) &&
-		witnesses_uploads_of(hearing->witnesses, 2 * (uint64_t)reading->tokens) &&
-		reading->placed > 1;
+	reading->placed += exact.place == PLACE_AT_WEIGHT &&
+			   witnesses_upload_both(hearing->witnesses, reading->tokens) &&
+			   reading->placed > 1;
 	reading->exact = exact.kernels || scaled;
 	reading->padded = support_is_strong(&exact) ? exact.rows : padded.rows;
 	reading->row_kernel = exact.place >= PLACE_FIRST ? exact.kernel : 0;
@@ -325,8 +323,7 @@ static bool is_contradicted(const struct hearing *hearing, const struct sizes *s
 
 	uint32_t between = rows_between_pieces(anatomy);
 
-	if (between > rows_padded(tokens) && witnesses_uploads_of(hearing->witnesses, between) &&
-	    witnesses_uploads_of(hearing->witnesses, 2 * (uint64_t)between))
+	if (between > rows_padded(tokens) && witnesses_upload_both(hearing->witnesses, between))
 		return true;
 	if (!reading->exact && !reading->padded && between > rows_padded(tokens) &&
 	    between % tokens)
@@ -411,6 +408,36 @@ static bool may_be_doubled(const struct hearing *hearing, const struct reading *
 	       half.kernels > (half.place > 0);
 }
 
+/* Uploads of 4 and 8 bytes fit half or twice the tokens in one of their widths. */
+static struct reading settle_width(const struct hearing *hearing, struct reading best)
+{
+	const struct witnesses *witnesses = hearing->witnesses;
+	uint64_t tokens = best.tokens;
+
+	/* Sequences that bring two tokens each are uploaded in both widths too. */
+	if (tokens && witnesses_uploads_of(witnesses, 2 * tokens) &&
+	    witnesses_uploads_of(witnesses, 4 * tokens) > 1 &&
+	    support_of(witnesses->anatomy, tokens, 0).place < PLACE_FIRST)
+		return weigh(hearing, 2 * tokens);
+	/* A kernel of two blocks a token may sit where the norm does. */
+	if (!best.firm && tokens && tokens % 2 == 0) {
+		struct reading half = weigh(hearing, tokens / 2);
+		bool firm =
+			half.firm || (half.uploaded && witnesses_moves_of(witnesses, tokens / 2));
+
+		if (firm &&
+		    (tokens > FEW_TOKENS
+			     ? half.placed
+			     : half.padded == half.tokens ||
+				       support_of(witnesses->anatomy, tokens / 2, 0).kernels >=
+					       MAX(support_of(witnesses->anatomy, tokens, 0)
+							   .kernels,
+						   2)))
+			return half;
+	}
+	return best;
+}
+
 struct reading reading_find(const struct witnesses *witnesses, const struct scale *scale,
 			    uint32_t row_kernel)
 {
@@ -439,12 +466,7 @@ struct reading reading_find(const struct witnesses *witnesses, const struct scal
 		tied = order == 0;
 		best = reading;
 	}
-	/* A kernel of two blocks a token may sit where the norm does. */
-	if (!best.firm && best.tokens > FEW_TOKENS && best.tokens % 2 == 0) {
-		struct reading half = weigh(&hearing, best.tokens / 2);
-
-		best = half.firm && half.placed ? half : best;
-	}
+	best = settle_width(&hearing, best);
 
 	uint32_t between =
 		(best.firm && best.placed > 1) || has_eager_rows(witnesses->anatomy, best.tokens)

@@ -11,6 +11,8 @@
 #define FEW_TOKENS 16
 /* A kernel over a hidden state takes no more blocks a token. */
 #define STATE_BLOCKS 64
+/* A kernel over the vocabulary takes this many blocks a row at the least. */
+#define VOCABULARY_BLOCKS 16
 /* Smaller copies hold no hidden state. */
 #define STATE_MIN_BYTES 2048
 /* Engines pad no larger batches on the host. */

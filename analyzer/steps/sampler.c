@@ -1,9 +1,6 @@
 #include "steps/sampler.h"
 
-/* A kernel over the vocabulary takes this many blocks a row at the least. */
-#define VOCABULARY_BLOCKS 16
-
-/* A block of such a kernel writes this much. */
+/* A block of a kernel over the vocabulary writes this much. */
 #define BLOCK_MIN_BYTES 512
 #define IDS_LIMIT 8192
 #define BUFFER_MIN_BYTES 64
@@ -100,7 +97,7 @@ static bool follows_head(const struct anatomy *anatomy, size_t index)
 
 /* A batch of 16 or more is as wide as a small vocabulary, so the reduction before the last is asked
  * too. */
-static uint32_t find_reduction(const struct witnesses *witnesses)
+uint32_t sampler_narrowing(const struct witnesses *witnesses)
 {
 	const GArray *tail = witnesses->anatomy->tail;
 	uint32_t last = 0, last_wide = 0;
@@ -122,7 +119,9 @@ static uint32_t find_reduction(const struct witnesses *witnesses)
 					       witnesses_uploads_of(witnesses, 1) < 2 &&
 					       (follows_head(witnesses->anatomy, i) ||
 						witnesses_upload_rows(witnesses, rows) ||
-						witnesses_move_rows(witnesses, rows))
+						witnesses_move_rows(witnesses, rows) ||
+						(witnesses_return_flag(witnesses) &&
+						 !witnesses_move_rows(witnesses, 1)))
 				       ? rows
 				       : last;
 		if (ends_wide(tail, i))
@@ -141,7 +140,7 @@ static uint32_t find_reduction(const struct witnesses *witnesses)
 /* Where the logits come back, the last kernels only finish them. */
 uint32_t sampler_reduction(const struct witnesses *witnesses)
 {
-	uint32_t rows = find_reduction(witnesses);
+	uint32_t rows = sampler_narrowing(witnesses);
 
 	return witnesses->first_output_bytes >= BLOCK_MIN_BYTES * (uint64_t)rows &&
 			       !witnesses_upload_rows(witnesses, rows)

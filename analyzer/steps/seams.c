@@ -104,7 +104,10 @@ static bool ends_with_own_head(const struct search *search)
 {
 	const struct site *site = site_at(search, search->sites->len - 1);
 	size_t common = 0, unique = 0, strange = 0;
+	bool reads = false;
 
+	for (size_t i = 1; i < search->count && !reads; i++)
+		reads |= search->beats[i].before & AFTER_READ_BACK;
 	for (size_t i = site->end; i < search->count; i++) {
 		if (search->pairs[i].count == 1) {
 			unique += common > 0;
@@ -114,7 +117,8 @@ static bool ends_with_own_head(const struct search *search)
 			unique = unique > 1 ? unique : 0;
 		}
 	}
-	return unique > 0 || strange > HEAD_LAUNCHES;
+	/* A program that reads back in every layer gathers no results at the end. */
+	return unique > 0 || strange > (reads ? HEAD_LAUNCHES / 2 : HEAD_LAUNCHES);
 }
 
 /* In a group of layers the odd one takes the place of an ordinary one, so the kernels that all

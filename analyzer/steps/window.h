@@ -26,7 +26,7 @@ enum doubt {
 	DOUBT_UNREAD,
 	DOUBT_ALL_ROWS,
 	DOUBT_OUTPUTS,
-
+	DOUBT_LAYERS,
 };
 
 struct window {
@@ -88,7 +88,7 @@ static inline const char *doubt_reason(enum doubt doubt)
 		[DOUBT_UNREAD] = "its result was not read back",
 		[DOUBT_ALL_ROWS] = "all its rows were read back, as in scoring or verifying",
 		[DOUBT_OUTPUTS] = "nothing shows how many of its rows were sampled",
-
+		[DOUBT_LAYERS] = "it has more or fewer layers than the passes around it",
 	};
 
 	return reasons[doubt];

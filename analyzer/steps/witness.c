@@ -45,6 +45,20 @@ static void add_inputs(struct witnesses *witnesses, const struct op *op)
 		add_copy(witnesses, &parts[i], true);
 }
 
+/* What comes before a read-back and a whole set of inputs is an earlier pass's. */
+static size_t find_inputs(const struct pass *pass, size_t first, size_t layers)
+{
+	size_t uploads = 0;
+
+	for (size_t i = layers; i > first; i--) {
+		if (pass_op(pass, i)->kind == OP_READ_BACK && uploads >= INPUT_UPLOADS &&
+		    !op_strays_from(pass_op(pass, i), pass_op(pass, layers)))
+			return i;
+		uploads += op_is_plain_upload(pass_op(pass, i));
+	}
+	return first;
+}
+
 void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 		       struct anatomy *anatomy)
 {
@@ -54,13 +68,16 @@ void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 
 	witnesses->anatomy = anatomy;
 	witnesses->upload_count = witnesses->move_count = 0;
-	witnesses->several_passes = !pass->swept && pass->stray_outputs > 2;
+	witnesses->several_passes =
+		!pass->swept &&
+		(pass->stray_outputs > 2 ||
+		 (anatomy->motif.period && pass->late_launches >= motif_span(&anatomy->motif)));
 	witnesses->output_bytes = pass->output_bytes;
 	witnesses->first_output_bytes = pass->first_output_bytes;
 	witnesses->hash =
 		hash_mix(hash_mix(anatomy->shape + witnesses->several_passes, pass->output_bytes),
 			 pass->first_output_bytes);
-	for (size_t i = first; i <= layers; i++)
+	for (size_t i = find_inputs(pass, first, layers); i <= layers; i++)
 		add_inputs(witnesses, pass_op(pass, i));
 	for (size_t i = pass->body_last + 1; i < pass->result; i++)
 		add_copy(witnesses, pass_op(pass, i), false);
@@ -88,6 +105,11 @@ unsigned witnesses_moves_of(const struct witnesses *witnesses, uint64_t words)
 bool witnesses_upload_rows(const struct witnesses *witnesses, uint64_t rows)
 {
 	return witnesses_uploads_of(witnesses, rows) || witnesses_uploads_of(witnesses, 2 * rows);
+}
+
+bool witnesses_upload_both(const struct witnesses *witnesses, uint64_t rows)
+{
+	return witnesses_uploads_of(witnesses, rows) && witnesses_uploads_of(witnesses, 2 * rows);
 }
 
 bool witnesses_move_rows(const struct witnesses *witnesses, uint64_t rows)

@@ -13,8 +13,8 @@ struct witnesses {
 	uint32_t moves[MOVE_LIMIT];	/* on the device, before or after them */
 	uint8_t upload_count, move_count;
 	uint64_t output_bytes, first_output_bytes; /* 0 if none, or not known */
-	bool several_passes;			   /* as outputs amid its layers show */
-	uint64_t hash;				   /* of all this */
+	bool several_passes; /* as outputs amid its layers, or layers after its output, show */
+	uint64_t hash;	     /* of all this */
 };
 
 /* Takes over the reference to the anatomy. */
@@ -28,6 +28,9 @@ unsigned witnesses_moves_of(const struct witnesses *witnesses, uint64_t words);
 bool witnesses_upload_rows(const struct witnesses *witnesses, uint64_t rows);
 bool witnesses_move_rows(const struct witnesses *witnesses, uint64_t rows);
 bool witnesses_return_rows(const struct witnesses *witnesses, uint64_t rows);
+
+/* Whether uploads have both 4 and 8 bytes for each. */
+bool witnesses_upload_both(const struct witnesses *witnesses, uint64_t rows);
 
 /* An engine that keeps ids in 8 bytes has uploaded a prompt if there are several a sequence. */
 bool witnesses_hold_prompt(const struct witnesses *witnesses, uint64_t rows);

@@ -109,6 +109,16 @@ static void pick_speculation(struct server *server, GRand *rand)
 		server->workload = (struct workload){POLICY_BATCHES, server->workload.budget, 1};
 }
 
+/* Under a compiled model, newer versions look at the flag a step late. */
+static void pick_transformers(struct server *server, GRand *rand)
+{
+	server->checks_mask = chance(rand, 60);
+	server->checks_odds = server->sampler != SAMPLER_GREEDY && chance(rand, 30);
+	server->streams = chance(rand, 25);
+	if (server->decode_replay && !server->streams && chance(rand, 40))
+		server->path = RETURN_A_STEP_LATE;
+}
+
 void server_pick(struct server *server, GRand *rand, enum view view)
 {
 	*server = (struct server){
@@ -134,6 +144,8 @@ void server_pick(struct server *server, GRand *rand, enum view view)
 		server->sampler = SAMPLER_GREEDY;
 	server->prompt_on_device =
 		kind == ENGINE_TRANSFORMERS && view >= VIEW_TRACE && chance(rand, 40);
+	if (kind == ENGINE_TRANSFORMERS)
+		pick_transformers(server, rand);
 }
 
 static void over_logits(const struct turn *turn, const char *name, uint32_t rows)
@@ -164,6 +176,8 @@ static void sample(const struct turn *turn, uint32_t rows)
 	if (server->sampler != SAMPLER_GREEDY) {
 		over_logits(turn, "mask_logits", rows);
 		rig_kernel(rig, "softmax", FLAT(rows), 0);
+		if (server->checks_odds)
+			turn_ask(turn, "odds_are_valid");
 		over_logits(turn, "exponential", rows);
 		over_logits(turn, "divide", rows);
 	}
@@ -173,6 +187,10 @@ static void sample(const struct turn *turn, uint32_t rows)
 	if (server->kind == ENGINE_TRANSFORMERS) {
 		turn_index(turn, "pad_finished");
 		rig_kernel(rig, "cat_ids", (struct dim){2ULL * 132, 2, 1}, 0);
+		if (server->streams) {
+			rig_read_back(rig, 8ULL * rows, MAIN_STREAM);
+			rig_sync(rig, MAIN_STREAM);
+		}
 		turn_index(turn, "is_end");
 		turn_index(turn, "max");
 	} else if (server->kind != ENGINE_PLAIN && server->kind != ENGINE_CANDLE) {

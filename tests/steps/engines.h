@@ -51,6 +51,10 @@ struct server {
 	bool silent;	       /* a rank that does not sample */
 	bool prompt_on_device; /* it went up before the trace began */
 	bool starts_cold;
+	/* transformers */
+	bool checks_mask; /* in every step; newer versions drop a mask that is all ones */
+	bool checks_odds; /* as multinomial did before PyTorch made that asynchronous */
+	bool streams;	  /* each id goes to a streamer */
 };
 
 void server_pick(struct server *server, GRand *rand, enum view view);

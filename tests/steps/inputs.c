@@ -5,6 +5,13 @@ void turn_index(const struct turn *turn, const char *name)
 	rig_kernel(turn->rig, name, FLAT(blocks_for(turn->batch.sequences, 512)), 0);
 }
 
+void turn_ask(const struct turn *turn, const char *name)
+{
+	turn_index(turn, name);
+	rig_read_back(turn->rig, 1, MAIN_STREAM);
+	rig_sync(turn->rig, MAIN_STREAM);
+}
+
 void turn_upload(const struct turn *turn, uint64_t count, uint64_t each)
 {
 	rig_upload(turn->rig, count * each, MAIN_STREAM);
@@ -137,17 +144,21 @@ static void feed_transformers(const struct turn *turn)
 	if (batch->has_prompt) {
 		turn_upload(turn, 1, 8);
 		turn_upload(turn, 3, 8);
+		turn_ask(turn, "pad_is_end");
+		turn_ask(turn, "end_is_negative");
 		turn_index(turn, "fill_long");
 	}
 	turn_index(turn, "cumsum");
 	turn_index(turn, "sub_long");
-	rig_move(turn->rig, 8ULL * batch->tokens);
-	if (batch->replay)
+	/* The last column of several sequences' ids is not contiguous, so a kernel clones it. */
+	if (batch->has_prompt || batch->sequences == 1)
+		rig_move(turn->rig, 8ULL * batch->tokens);
+	else
+		turn_index(turn, "clone");
+	if (batch->replay || !(batch->has_prompt || turn->server->checks_mask))
 		return;
 	turn_index(turn, "equal");
-	turn_index(turn, "all");
-	rig_read_back(turn->rig, 1, MAIN_STREAM);
-	rig_sync(turn->rig, MAIN_STREAM);
+	turn_ask(turn, "all");
 }
 
 static void feed_llama_cpp(const struct turn *turn, const struct network *model)

@@ -15,5 +15,7 @@ struct turn {
 
 /* A kernel over the sequences' indices. */
 void turn_index(const struct turn *turn, const char *name);
+/* The host waits for one such kernel's yes or no. */
+void turn_ask(const struct turn *turn, const char *name);
 void turn_upload(const struct turn *turn, uint64_t count, uint64_t each);
 void turn_feed(const struct turn *turn, const struct network *model);

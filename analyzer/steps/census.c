@@ -1,0 +1,113 @@
+#include "steps/census.h"
+
+#include "steps/motif.h"
+
+struct headcount {
+	uint32_t kernel, launches;
+	uint32_t own_launches; /* leaving out drafts */
+};
+
+struct sighting {
+	uint32_t launches, own_launches, lead_launches, in_layers;
+	uint32_t first_blocks, most_blocks, lead_blocks;
+	bool early, late; /* in the layers' first quarter, and in their second half */
+	bool recurs;	  /* there, with its first grid */
+};
+
+static void sight_in_layers(struct sighting *sighting, uint32_t blocks, size_t quarter)
+{
+	if (!sighting->in_layers++)
+		sighting->first_blocks = blocks;
+	sighting->most_blocks = MAX(sighting->most_blocks, blocks ? blocks : UINT32_MAX);
+	sighting->early |= quarter == 0;
+	sighting->late |= quarter >= 2;
+	sighting->recurs |= quarter >= 2 && blocks == sighting->first_blocks;
+}
+
+static void sight(struct sighting *sightings, const struct beat *beats, struct extent extent)
+{
+	size_t quarter = (extent.layers_end - extent.layers_first + 3) / 4;
+
+	for (size_t i = 0; i < extent.count; i++) {
+		struct sighting *sighting = &sightings[beats[i].kernel];
+
+		sighting->launches++;
+		sighting->own_launches += i >= extent.own_first && i < extent.own_end;
+		if (i < extent.layers_first) {
+			sighting->lead_launches++;
+			sighting->lead_blocks = MAX(sighting->lead_blocks, beats[i].blocks);
+		} else if (i < extent.layers_end) {
+			sight_in_layers(sighting, beats[i].blocks,
+					(i - extent.layers_first) / quarter);
+		}
+	}
+}
+
+static bool is_much(size_t kinds, size_t of_kinds)
+{
+	return kinds > 1 && 3 * kinds >= of_kinds;
+}
+
+struct census census_take(const struct beat *beats, struct extent extent, size_t kernel_limit,
+			  uint32_t least)
+{
+	struct census census = {.kernels = g_array_new(FALSE, FALSE, sizeof(struct headcount))};
+	struct sighting *sightings = g_new0(struct sighting, kernel_limit);
+	size_t lasting = 0, changed = 0, outsized = 0;
+
+	sight(sightings, beats, extent);
+	for (uint32_t kernel = 0; kernel < kernel_limit; kernel++) {
+		const struct sighting *seen = &sightings[kernel];
+		struct headcount count = {kernel, seen->launches, seen->own_launches};
+
+		if (!seen->in_layers || seen->launches < least)
+			continue;
+		g_array_append_val(census.kernels, count);
+		lasting += seen->early && seen->late;
+		changed += seen->early && seen->late && !seen->recurs;
+		outsized += seen->lead_blocks > seen->most_blocks;
+		census.lead_launches += seen->lead_launches;
+	}
+	g_free(sightings);
+	/* A drafting layer may take in the prompt before this pass, but is a small part of it. */
+	census.two_batches =
+		is_much(changed, lasting) ||
+		(is_much(outsized, census.kernels->len) &&
+		 4 * (size_t)census.lead_launches >= extent.layers_end - extent.layers_first);
+	return census;
+}
+
+void census_clear(struct census *census)
+{
+	g_array_unref(census->kernels);
+}
+
+static bool are_close(uint32_t a, uint32_t b)
+{
+	return 5 * (uint64_t)MAX(a, b) <= 7 * (uint64_t)MIN(a, b);
+}
+
+/* Libraries pick some kernels by size, and a loop over experts varies, so not all have to agree. */
+enum depth census_compare(const struct census *a, const struct census *b, bool without_drafts)
+{
+	unsigned shared = 0, alike = 0, fewer = 0;
+
+	for (size_t i = 0, j = 0; i < a->kernels->len && j < b->kernels->len;) {
+		const struct headcount *left = &g_array_index(a->kernels, struct headcount, i);
+		const struct headcount *right = &g_array_index(b->kernels, struct headcount, j);
+
+		i += left->kernel <= right->kernel;
+		j += right->kernel <= left->kernel;
+		if (left->kernel != right->kernel)
+			continue;
+		shared++;
+		fewer += left->launches < right->launches;
+		alike += are_close(left->launches, right->launches) ||
+			 (without_drafts && are_close(left->own_launches, right->own_launches));
+	}
+	if (shared < LAYER_MIN_KERNELS)
+		return DEPTH_UNKNOWN;
+	if (5 * alike >= 2 * shared)
+		return DEPTH_SAME;
+	return 2 * fewer > shared ? DEPTH_LESS : DEPTH_MORE;
+}

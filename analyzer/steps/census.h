@@ -1,0 +1,26 @@
+/* How often a pass launches each of its layers' kernels, and whether they all ran for one batch. */
+#pragma once
+
+#include "steps/beats.h"
+
+struct census {
+	GArray *kernels;	/* by their number */
+	uint32_t lead_launches; /* of those, before the layers */
+	/* The first layers, or many launches before them, ran for a batch of another size. */
+	bool two_batches;
+};
+
+/* Indices of beats. Drafts lie before `own_first` and from `own_end` on. */
+struct extent {
+	size_t own_first, layers_first, layers_end, own_end, count;
+};
+
+/* Kernels are numbered below `kernel_limit`. Those of the layers have `least` launches or more. */
+struct census census_take(const struct beat *beats, struct extent extent, size_t kernel_limit,
+			  uint32_t least);
+void census_clear(struct census *census);
+
+enum depth { DEPTH_UNKNOWN, DEPTH_SAME, DEPTH_LESS, DEPTH_MORE };
+
+/* The first's layers against the second's; unknown if they have too few kernels in common. */
+enum depth census_compare(const struct census *a, const struct census *b, bool without_drafts);

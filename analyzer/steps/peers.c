@@ -1,0 +1,114 @@
+#include "steps/peers.h"
+
+#include "steps/support.h"
+
+struct circle {
+	struct {
+		const struct witnesses *witnesses;
+		uint32_t tokens;
+	} peers[2 * PEERS_A_SIDE];
+	size_t count;
+};
+
+void peers_clear(struct peers *peers)
+{
+	for (size_t i = 0; i < PEERS_A_SIDE; i++)
+		g_clear_pointer(&peers->earlier[i].witnesses.anatomy, anatomy_unref);
+	peers->count = 0;
+}
+
+void peers_add(struct peers *peers, const struct witnesses *witnesses, uint32_t tokens)
+{
+	struct peer *peer = &peers->earlier[peers->count++ % PEERS_A_SIDE];
+
+	g_clear_pointer(&peer->witnesses.anatomy, anatomy_unref);
+	*peer = (struct peer){*witnesses, tokens};
+	anatomy_ref(witnesses->anatomy);
+}
+
+const struct anatomy *peers_latest(const struct peers *peers)
+{
+	return peers->count ? peers->earlier[(peers->count - 1) % PEERS_A_SIDE].witnesses.anatomy
+			    : NULL;
+}
+
+static void gather(struct circle *circle, struct neighbours near)
+{
+	circle->count = 0;
+	for (size_t i = 0; i < MIN(near.peers->count, PEERS_A_SIDE); i++) {
+		circle->peers[circle->count].witnesses = &near.peers->earlier[i].witnesses;
+		circle->peers[circle->count++].tokens = near.peers->earlier[i].tokens;
+	}
+	for (size_t i = 1; i < near.count && i <= PEERS_A_SIDE; i++) {
+		circle->peers[circle->count].witnesses = &near.steps[i]->witnesses;
+		circle->peers[circle->count++].tokens =
+			candidate_count(near.steps[i], near.counter)->tokens;
+	}
+}
+
+static enum depth compare_depths(const struct anatomy *a, const struct anatomy *b, bool speculates)
+{
+	return a == b ? DEPTH_SAME : census_compare(&a->census, &b->census, speculates);
+}
+
+/* Drafts may outnumber the steps, but lie between deeper passes. */
+bool peers_show_one_pass(struct neighbours near)
+{
+	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	struct circle circle;
+	unsigned drafting = anatomy->drafts;
+	bool deeper_before = false, deeper_after = false, like_after_that = false;
+	int votes = 0;
+
+	gather(&circle, near);
+	for (size_t i = 0; i < circle.count; i++)
+		drafting += circle.peers[i].witnesses->anatomy->drafts;
+	for (size_t i = 0; i < circle.count; i++) {
+		enum depth depth =
+			compare_depths(anatomy, circle.peers[i].witnesses->anatomy, drafting > 1);
+
+		votes += depth == DEPTH_SAME ? 1 : depth == DEPTH_UNKNOWN ? 0 : -1;
+		like_after_that |= deeper_after && depth == DEPTH_SAME;
+		*(i < near.peers->count && i < PEERS_A_SIDE ? &deeper_before : &deeper_after) |=
+			depth == DEPTH_LESS;
+	}
+	return votes >= 0 && !(near.peers->count ? deeper_before && deeper_after : like_after_that);
+}
+
+static unsigned uploads_for(const struct witnesses *witnesses, uint64_t tokens)
+{
+	return witnesses_uploads_of(witnesses, tokens) +
+	       witnesses_uploads_of(witnesses, 2 * tokens);
+}
+
+/* The other pass has the same grid for the norm, though its layers agree on another size. */
+static bool has_fixed_norm(const struct anatomy *anatomy, const struct anatomy *other,
+			   uint32_t tokens)
+{
+	uint32_t common = support_consensus(anatomy).rows, others = support_consensus(other).rows;
+
+	return common && others && common != tokens && common != others &&
+	       support_of(other, tokens, 0).place >= PLACE_FIRST;
+}
+
+bool peers_share_witness(struct neighbours near)
+{
+	const struct witnesses *own = &near.steps[0]->witnesses;
+	const struct count *count = candidate_count(near.steps[0], near.counter);
+	struct circle circle;
+
+	if (!count->reading.uploaded || count->measured || count->tokens <= FEW_TOKENS)
+		return false;
+	gather(&circle, near);
+	for (size_t i = 0; i < circle.count; i++) {
+		const struct witnesses *other = circle.peers[i].witnesses;
+
+		if (circle.peers[i].tokens && circle.peers[i].tokens < count->tokens / 4 &&
+		    uploads_for(other, count->tokens) >= uploads_for(own, count->tokens))
+			return true;
+		if (!count->reading.firm && other->anatomy != own->anatomy &&
+		    has_fixed_norm(own->anatomy, other->anatomy, count->tokens))
+			return true;
+	}
+	return false;
+}
