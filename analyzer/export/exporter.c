@@ -44,7 +44,7 @@ void export_power(const struct run *run, const GArray *spans, power_sink *sink, 
 		struct export_span span = g_array_index(spans, struct export_span, process);
 
 		for (size_t j = 1; j < track->points->len; j++)
-			if (points[j].time_ns > span.from_ns && points[j - 1].time_ns < span.to_ns)
+			if (span_meets(span, points[j - 1].time_ns, points[j].time_ns))
 				sink(data, process, track, MAX(points[j - 1].time_ns, span.from_ns),
 				     &points[j]);
 	}

@@ -6,10 +6,10 @@
 #include "energy/energy.h"
 #include "export/output.h"
 
-/* Each text is one name. */
 struct export_name {
 	uint32_t id; /* dense, from 1 */
 	char *text;
+	char *spelling; /* the exporter may set it, for its own use; it is freed with the name */
 };
 
 /* Calls and operations are numbered from 1 across the export. Times are on their process's clock.
@@ -34,7 +34,7 @@ struct export_work {
 };
 
 struct export_range {
-	const struct export_name *name;
+	struct export_name *name;
 	enum range_kind kind;
 	uint32_t thread;
 	int64_t begin_ns, end_ns;
@@ -46,9 +46,14 @@ struct export_span {
 	int64_t from_ns, to_ns;
 };
 
+static inline bool span_meets(struct export_span span, int64_t from_ns, int64_t to_ns)
+{
+	return from_ns < span.to_ns && to_ns > span.from_ns;
+}
+
 /* All that comes between two calls of `process` belongs to the first one's process. */
 struct exporter {
-	void (*name)(struct exporter *exporter, const struct export_name *name);
+	void (*name)(struct exporter *exporter, struct export_name *name);
 	void (*process)(struct exporter *exporter, const struct process *process);
 	void (*call)(struct exporter *exporter, const struct export_call *call);
 	void (*work)(struct exporter *exporter, const struct export_work *work);

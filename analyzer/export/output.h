@@ -1,5 +1,4 @@
-/* Where an export goes. It is written under another name, and takes its own only when it is whole.
- */
+/* Where an export goes. It is written under another name, and takes its own once it is whole. */
 #pragma once
 
 #include <stdio.h>

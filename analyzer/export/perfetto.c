@@ -17,8 +17,7 @@ struct place {
 struct perfetto {
 	struct exporter base;
 	struct events events;
-	GPtrArray *names; /* by id - 1, as JSON strings */
-	GArray *places;	  /* of each process */
+	GArray *places; /* of each process */
 	GHashTable *pids;
 	const struct process *first;
 
@@ -28,14 +27,9 @@ struct perfetto {
 	struct stream_tracks *streams;
 };
 
-static const char *quoted(const struct perfetto *perfetto, const struct export_name *name)
+static void add_name(G_GNUC_UNUSED struct exporter *exporter, struct export_name *name)
 {
-	return perfetto->names->pdata[name->id - 1];
-}
-
-static void add_name(struct exporter *exporter, const struct export_name *name)
-{
-	g_ptr_array_add(((struct perfetto *)exporter)->names, json_quote(name->text));
+	name->spelling = json_quote(name->text);
 }
 
 static void end_process(struct perfetto *perfetto)
@@ -95,7 +89,7 @@ static void add_call(struct exporter *exporter, const struct export_call *call)
 {
 	struct perfetto *perfetto = (struct perfetto *)exporter;
 
-	event_begin_slice(&perfetto->events, "cuda_runtime", quoted(perfetto, call->name),
+	event_begin_slice(&perfetto->events, "cuda_runtime", call->name->spelling,
 			  thread_track(perfetto, call->thread), call->begin_ns, call->end_ns);
 	event_put_correlation(&perfetto->events, call->id);
 	event_end(&perfetto->events);
@@ -105,7 +99,7 @@ static void add_work(struct exporter *exporter, const struct export_work *work)
 {
 	struct perfetto *perfetto = (struct perfetto *)exporter;
 
-	stream_tracks_add(perfetto->streams, work, quoted(perfetto, work->name));
+	stream_tracks_add(perfetto->streams, work);
 }
 
 /* HolisticTraceAnalysis drops the work of the last slice named ProfilerStep, but ignores ranges
@@ -115,7 +109,7 @@ static void add_range(struct exporter *exporter, const struct export_range *rang
 	struct perfetto *perfetto = (struct perfetto *)exporter;
 	struct events *events = &perfetto->events;
 	const char *category = range->kind == RANGE_MODULE ? "module" : "user_annotation";
-	const char *name = quoted(perfetto, range->name);
+	const char *name = range->name->spelling;
 	uint32_t tid = thread_track(perfetto, range->thread);
 
 	if (range->nests && !g_str_has_prefix(range->name->text, "ProfilerStep")) {
@@ -221,7 +215,6 @@ static void perfetto_free(struct exporter *exporter)
 	struct perfetto *perfetto = (struct perfetto *)exporter;
 
 	end_process(perfetto);
-	g_ptr_array_unref(perfetto->names);
 	g_array_unref(perfetto->places);
 	g_hash_table_unref(perfetto->pids);
 	g_hash_table_unref(perfetto->threads);
@@ -242,7 +235,6 @@ struct exporter *perfetto_exporter_new(struct output *output, GError **error)
 	*perfetto = (struct perfetto){
 		.base = {add_name, begin_process, add_call, add_work, add_range, add_window, finish,
 			 perfetto_free},
-		.names = g_ptr_array_new_with_free_func(g_free),
 		.places = g_array_new(FALSE, FALSE, sizeof(struct place)),
 		.pids = g_hash_table_new(NULL, NULL),
 		.threads = g_hash_table_new(NULL, NULL),

@@ -1,17 +1,17 @@
 #include "export/relay.h"
 
+#include "export/range-pairs.h"
 #include "render/words.h"
 
 struct thread {
 	struct export_call call; /* its latest, whose work may still be to come */
 	bool known, told;
-	GArray *ranges; /* open ones that nest */
 };
 
 struct relay {
 	struct exporter *exporter;
 	GArray *spans;
-	GHashTable *names; /* text -> struct export_name */
+	struct names names;
 	uint64_t call_count, work_count;
 
 	/* Of the process that is being read */
@@ -20,36 +20,10 @@ struct relay {
 	struct export_span span;
 	int64_t last_ns;
 	GHashTable *threads;
-	GHashTable *kernels;	 /* struct kernel -> its name */
-	GHashTable *call_names;	 /* id -> name */
-	GHashTable *range_names; /* id -> name */
-	GHashTable *ranges;	 /* serial -> an open one that does not nest */
+	GHashTable *kernels;	/* struct kernel -> its name */
+	GHashTable *call_names; /* id -> name */
+	struct range_pairs *ranges;
 };
-
-static void name_free(void *data)
-{
-	g_free(((struct export_name *)data)->text);
-	g_free(data);
-}
-
-static void thread_free(void *data)
-{
-	g_array_unref(((struct thread *)data)->ranges);
-	g_free(data);
-}
-
-static struct export_name *name_for(struct relay *relay, const char *text)
-{
-	struct export_name *name = g_hash_table_lookup(relay->names, text);
-
-	if (!name) {
-		name = g_new(struct export_name, 1);
-		*name = (struct export_name){g_hash_table_size(relay->names) + 1, g_strdup(text)};
-		g_hash_table_insert(relay->names, name->text, name);
-		relay->exporter->name(relay->exporter, name);
-	}
-	return name;
-}
 
 static struct thread *thread_for(struct relay *relay, uint32_t id)
 {
@@ -57,48 +31,19 @@ static struct thread *thread_for(struct relay *relay, uint32_t id)
 
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
-		thread->ranges = g_array_new(FALSE, FALSE, sizeof(struct export_range));
 		g_hash_table_insert(relay->threads, GUINT_TO_POINTER(id), thread);
 	}
 	return thread;
 }
 
-static bool is_chosen(const struct relay *relay, int64_t from_ns, int64_t to_ns)
-{
-	return from_ns < relay->span.to_ns && to_ns > relay->span.from_ns;
-}
-
-static void end_range(struct relay *relay, struct export_range range, int64_t end_ns)
-{
-	range.end_ns = CLAMP(end_ns, range.begin_ns, INT64_MAX / 4);
-	if (is_chosen(relay, range.begin_ns, range.end_ns))
-		relay->exporter->range(relay->exporter, &range);
-}
-
-static void end_thread(G_GNUC_UNUSED void *id, void *thread, void *data)
-{
-	const GArray *open = ((struct thread *)thread)->ranges;
-
-	for (size_t i = open->len; i-- > 0;)
-		end_range(data, g_array_index(open, struct export_range, i),
-			  ((struct relay *)data)->last_ns);
-}
-
-static void end_open_range(G_GNUC_UNUSED void *serial, void *range, void *data)
-{
-	end_range(data, *(struct export_range *)range, ((struct relay *)data)->last_ns);
-}
-
 /* What is still open ends with the process's last record. */
 static void end_process(struct relay *relay)
 {
-	g_hash_table_foreach(relay->threads, end_thread, relay);
-	g_hash_table_foreach(relay->ranges, end_open_range, relay);
+	if (relay->ranges)
+		range_pairs_finish(g_steal_pointer(&relay->ranges), relay->last_ns);
 	g_hash_table_remove_all(relay->threads);
-	g_hash_table_remove_all(relay->ranges);
 	g_hash_table_remove_all(relay->kernels);
 	g_hash_table_remove_all(relay->call_names);
-	g_hash_table_remove_all(relay->range_names);
 	relay->last_ns = 0;
 }
 
@@ -111,6 +56,7 @@ static void begin_process(void *data, const struct process *process)
 		g_array_append_vals(relay->spans, (&(struct export_span){INT64_MIN, INT64_MAX}), 1);
 	relay->span = g_array_index(relay->spans, struct export_span, relay->process_count++);
 	relay->process = process;
+	relay->ranges = range_pairs_new(&relay->names, relay->span);
 	relay->exporter->process(relay->exporter, process);
 }
 
@@ -127,14 +73,14 @@ static const struct export_name *work_name(struct relay *relay, const struct op 
 	};
 
 	if (op->kind != OP_KERNEL)
-		return name_for(relay, names[op->kind]);
+		return names_find(&relay->names, names[op->kind]);
 
 	struct export_name *name = g_hash_table_lookup(relay->kernels, op->launch.kernel);
 
 	if (!name) {
 		g_autofree char *text = words_demangled(op->launch.kernel->name);
 
-		name = name_for(relay, text);
+		name = names_find(&relay->names, text);
 		g_hash_table_insert(relay->kernels, op->launch.kernel, name);
 	}
 	return name;
@@ -147,7 +93,7 @@ static const struct export_name *call_name(struct relay *relay, uint32_t id)
 	if (!name) {
 		const char *text = catalog_call_name(&relay->process->setup.timeline->catalog, id);
 
-		name = name_for(relay, text ? text : "(unnamed call)");
+		name = names_find(&relay->names, text ? text : "(unnamed call)");
 		if (text)
 			g_hash_table_insert(relay->call_names, GUINT_TO_POINTER(id), name);
 	}
@@ -191,7 +137,7 @@ static void take_op(void *data, const struct op *op)
 
 	follow_call(relay, thread, op);
 	relay->last_ns = MAX(relay->last_ns, op->call_end_ns);
-	if (is_chosen(relay, op->call_begin_ns, op->call_end_ns))
+	if (span_meets(relay->span, op->call_begin_ns, op->call_end_ns))
 		tell_call(relay, thread);
 	if (!op_is_work(op) || op->end_ns <= relay->span.from_ns || op->end_ns > relay->span.to_ns)
 		return;
@@ -210,59 +156,16 @@ static void take_op(void *data, const struct op *op)
 	relay->exporter->work(relay->exporter, &work);
 }
 
-static void begin_range(struct relay *relay, const struct record *record)
-{
-	struct export_range range = {
-		.name = g_hash_table_lookup(relay->range_names,
-					    GSIZE_TO_POINTER(record->field[RANGE_NAME]))
-				?: name_for(relay, "(unnamed range)"),
-		.kind = record->field[RANGE_KIND],
-		.thread = record->thread,
-		.begin_ns = CLAMP(record->begin_ns, 0, INT64_MAX / 4),
-		.nests = !record->serial,
-	};
-
-	if (range.nests)
-		g_array_append_val(thread_for(relay, record->thread)->ranges, range);
-	else
-		g_hash_table_insert(relay->ranges, GSIZE_TO_POINTER(record->serial),
-				    g_memdup2(&range, sizeof(range)));
-}
-
-static void take_range_end(struct relay *relay, const struct record *record)
-{
-	GArray *open = thread_for(relay, record->thread)->ranges;
-	const struct export_range *range =
-		g_hash_table_lookup(relay->ranges, GSIZE_TO_POINTER(record->serial));
-
-	if (range) {
-		end_range(relay, *range, record->end_ns);
-		g_hash_table_remove(relay->ranges, GSIZE_TO_POINTER(record->serial));
-	} else if (!record->serial && open->len) {
-		end_range(relay, g_array_index(open, struct export_range, open->len - 1),
-			  record->end_ns);
-		g_array_set_size(open, open->len - 1);
-	}
-}
-
 static void take_record(void *data, const struct record *record)
 {
-	struct relay *relay = data;
-
-	if (record->type == RECORD_RANGE_NAME)
-		g_hash_table_insert(relay->range_names, GSIZE_TO_POINTER(record->field[NAME_ID]),
-				    name_for(relay, record->text));
-	else if (record->type == RECORD_RANGE_BEGIN)
-		begin_range(relay, record);
-	else if (record->type == RECORD_RANGE_END)
-		take_range_end(relay, record);
+	range_pairs_add(((struct relay *)data)->ranges, record);
 }
 
 static void take_window(void *data, const struct step *step)
 {
 	struct relay *relay = data;
 
-	if (is_chosen(relay, step->window->start_ns, step->window->end_ns))
+	if (span_meets(relay->span, step->window->start_ns, step->window->end_ns))
 		relay->exporter->window(relay->exporter, step);
 }
 
@@ -270,7 +173,6 @@ static bool finish(struct relay *relay, const struct run *run, GError **error)
 {
 	struct report report;
 
-	end_process(relay);
 	report_init(&report, run);
 
 	bool finished = relay->exporter->finish(relay->exporter, &report, relay->spans, error);
@@ -284,24 +186,18 @@ struct run *relay_run(const struct inputs *inputs, struct run_options options,
 {
 	static const struct observer observer = {begin_process, take_op, take_record};
 	g_autoptr(GArray) spans = choice_spans(choice, inputs, options, error);
-	g_autoptr(GHashTable) names =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, name_free);
-	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
+	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) call_names = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) range_names = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) ranges = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct relay relay = {
 		.exporter = exporter,
 		.spans = spans,
-		.names = names,
 		.threads = threads,
 		.kernels = kernels,
 		.call_names = call_names,
-		.range_names = range_names,
-		.ranges = ranges,
 	};
 
+	names_init(&relay.names, exporter);
 	options.observer = &observer;
 	options.sink = take_window;
 	options.all_windows = true;
@@ -309,7 +205,9 @@ struct run *relay_run(const struct inputs *inputs, struct run_options options,
 
 	struct run *run = spans ? run_analyse(inputs, &options, error) : NULL;
 
+	end_process(&relay);
 	if (run && !finish(&relay, run, error))
 		g_clear_pointer(&run, run_free);
+	names_clear(&relay.names);
 	return run;
 }

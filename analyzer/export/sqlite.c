@@ -64,7 +64,7 @@ static union cell integer_if(bool known, int64_t value)
 	return (union cell){.integer = known ? value : SQL_NO_INTEGER};
 }
 
-static void add_name(struct exporter *exporter, const struct export_name *name)
+static void add_name(struct exporter *exporter, struct export_name *name)
 {
 	sql_table_add(((struct tables *)exporter)->names, 0,
 		      ROW({.integer = name->id}, {.text = name->text}));

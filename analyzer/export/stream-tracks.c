@@ -135,7 +135,7 @@ static void put_size(struct events *events, const struct op *op)
 
 /* Returns its row. */
 static uint32_t add_timed(struct events *events, struct stream_track *stream,
-			  const struct export_work *work, const char *name)
+			  const struct export_work *work)
 {
 	const struct op *op = work->op;
 
@@ -143,7 +143,8 @@ static uint32_t add_timed(struct events *events, struct stream_track *stream,
 
 	uint32_t tid = track_take_row(&stream->work, events, op->start_ns, op->end_ns);
 
-	event_begin_slice(events, category_of(op), name, tid, op->start_ns, op->end_ns);
+	event_begin_slice(events, category_of(op), work->name->spelling, tid, op->start_ns,
+			  op->end_ns);
 	put_place(events, stream);
 	event_put_correlation(events, work->submission);
 	put_size(events, op);
@@ -163,23 +164,23 @@ static int64_t point_in(const struct op *op)
 }
 
 /* Untimed work is named by an instant within its call, since it has no slice of its own. */
-static void name_untimed(struct events *events, const struct export_work *work, const char *name)
+static void name_untimed(struct events *events, const struct export_work *work)
 {
-	event_begin(events, 'i', "submitted", name, work->call->thread, work->call->begin_ns);
+	event_begin(events, 'i', "submitted", work->name->spelling, work->call->thread,
+		    work->call->begin_ns);
 	event_put_correlation(events, work->submission);
 	put_size(events, work->op);
 	event_end(events);
 }
 
-void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *work,
-		       const char *name)
+void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *work)
 {
 	struct events *events = tracks->events;
 	struct stream_track *stream = stream_for(tracks, work);
 	uint32_t tid;
 
 	if (work->measured) {
-		tid = add_timed(events, stream, work, name);
+		tid = add_timed(events, stream, work);
 	} else {
 		add_untimed(events, stream, work->op);
 		tid = track_first_row(&stream->bounds, events);
@@ -187,7 +188,7 @@ void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *w
 	if (!work->call)
 		return;
 	if (!work->measured)
-		name_untimed(events, work, name);
+		name_untimed(events, work);
 
 	/* Just inside the call, past that instant. An arrow cannot point back in time. */
 	int64_t from_ns = work->call->begin_ns + (work->call->end_ns > work->call->begin_ns);

@@ -12,8 +12,7 @@ struct stream_tracks *stream_tracks_new(struct events *events);
 /* Draws what is still held, and frees the tracks. */
 void stream_tracks_finish(struct stream_tracks *tracks);
 
-/* `name` is the work's, as a JSON string. */
-void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *work,
-		       const char *name);
+/* The spelling of its name is a JSON string. */
+void stream_tracks_add(struct stream_tracks *tracks, const struct export_work *work);
 /* An arrow from a copy to the work that it held up, if both have been drawn. */
 void stream_tracks_link(struct stream_tracks *tracks, const struct op *copy, const struct op *held);

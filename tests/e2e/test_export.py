@@ -199,6 +199,17 @@ def test_a_value_that_is_not_known_is_on_no_counter(build, perfetto, tmp_path):
     assert not [name for name in counts if "bandwidth" in name or "estimated" in name]
 
 
+@pytest.mark.long
+def test_ranges_keep_their_names_past_those_that_are_remembered(perfetto, tables, tmp_path):
+    run = run_of()
+    start = run.calls[0].begin - 10**6
+    run.ranges = [(f"op {i}", start + 4 * i, start + 4 * i + 2) for i in range(70000)]
+    trace, wanted = tracers.write_kineto(tmp_path / "trace", run), [r[0] for r in run.ranges]
+    assert [event["name"] for event in of(perfetto(trace), "user_annotation")] == wanted
+    rows = tables(trace)("SELECT name FROM ranges JOIN names ON id = name_id ORDER BY begin_ns")
+    assert [row["name"] for row in rows] == wanted
+
+
 def test_power(build, perfetto, tables, tmp_path):
     arguments = "--layers", 2, "--bandwidth", 10, "--generate", 60, "--graphs"
     logs, *_ = recorded(build, tmp_path / "run", *arguments)
@@ -256,8 +267,9 @@ def test_tables_agree_with_the_report(build, tables, marked):
     kernels = analyzer.document(build, "kernels", logs)["kernels"]
     assert len(query("SELECT * FROM top_kernels")) == len(kernels)
 
-    rows = query("SELECT * FROM operations JOIN calls ON calls.id = call_id ORDER BY operations.id")
-    assert len(rows) == len(operations)
+    assert len(query("SELECT 1 FROM operations JOIN calls ON calls.id = call_id")) == len(
+        operations
+    )
     rows = query("SELECT * FROM operations ORDER BY id")
     assert {row["start_ns"] is None for row in rows} == {True, False}
     for row, op in zip(rows, operations, strict=True):

@@ -1,6 +1,5 @@
 """Drives headless Chromium through the DevTools protocol, over a pair of pipes."""
 
-import base64
 import contextlib
 import json
 import os
@@ -102,12 +101,6 @@ class Browser:
     def click(self, selector):
         self.mouse("Pressed", selector)
         self.mouse("Released", selector)
-
-    def screenshot(self, path, top=0, height=None):
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        clip = size | {"y": top, "height": min(height or 1e9, size["height"] - top), "scale": 1}
-        shot = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
-        path.write_bytes(base64.b64decode(shot["data"]))
 
 
 def write_report(build, directory, *paths):

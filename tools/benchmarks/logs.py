@@ -10,10 +10,12 @@ from benchmarks.bench import Bench
 
 RECORD_LAUNCH, RECORD_LAST_CALL, RECORD_LOSS = 16, 47, 64
 RANKS = 4
+DETAILED = "streamed weights, all timed"
 KINDS: dict[str, tuple[object, ...]] = {
     "eager": (),
     "graphs": ("--graphs",),
     "streamed weights": ("--offload", 4),
+    DETAILED: ("--offload", 4),
     "launch storm": ("--storm", 3000),
     f"{RANKS} ranks": ("--threads", RANKS, "--ranks"),
 }
@@ -63,9 +65,10 @@ def engine_environment(bench: Bench, logs: Path | None) -> dict[str, str]:
 def recorded(bench: Bench, kind: str, requests: int) -> Path:
     def record(logs: Path) -> None:
         argv = engine_command(bench, kind, requests)
-        subprocess.check_output(argv, env=engine_environment(bench, logs))
+        detail = {"GPUTAP_DETAIL": "all" if kind == DETAILED else "default"}
+        subprocess.check_output(argv, env=engine_environment(bench, logs) | detail)
 
-    return bench.input(f"{kind.replace(' ', '-')}-{requests}", record)
+    return bench.input(f"{kind.replace(',', '').replace(' ', '-')}-{requests}", record)
 
 
 def requests_for(bench: Bench, kind: str, records: float) -> int:

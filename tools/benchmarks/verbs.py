@@ -20,7 +20,7 @@ COMMANDS = [
     ("steps --by request", "graphs"),
     ("kernels", "eager"),
     ("waits", "streamed weights"),
-    *((f"waits --by stall -f {name}", "streamed weights") for name in TABLE_FORMATS),
+    *((f"waits --by stall -f {name}", logs.DETAILED) for name in TABLE_FORMATS),
     ("diff LOG", "eager"),
     ("diff LOG", "graphs"),
     ("watch --once", "eager"),
