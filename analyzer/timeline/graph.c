@@ -2,8 +2,9 @@
 
 struct graph *graph_new(uint64_t version)
 {
-	struct graph *graph = g_atomic_rc_box_new0(struct graph);
+	struct graph *graph = g_new0(struct graph, 1);
 
+	graph->references = 1;
 	graph->version = version;
 	graph->nodes = g_array_new(FALSE, FALSE, sizeof(struct op));
 	graph->weights = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -12,20 +13,19 @@ struct graph *graph_new(uint64_t version)
 
 struct graph *graph_ref(struct graph *graph)
 {
-	return g_atomic_rc_box_acquire(graph);
+	g_atomic_int_inc(&graph->references);
+	return graph;
 }
 
-static void graph_clear(void *data)
+void graph_unref(void *data)
 {
 	struct graph *graph = data;
 
+	if (!g_atomic_int_dec_and_test(&graph->references))
+		return;
 	g_array_unref(graph->nodes);
 	g_array_unref(graph->weights);
-}
-
-void graph_unref(void *graph)
-{
-	g_atomic_rc_box_release_full(graph, graph_clear);
+	g_free(graph);
 }
 
 struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,

@@ -6,6 +6,7 @@
 #include "timeline/op.h"
 
 struct graph {
+	int references;	  /* atomic; in sight of the thread sanitizer, unlike a GLib box */
 	uint64_t version; /* unique in the process */
 	GArray *nodes;	  /* struct op, without times; a node that does not run is an OP_CALL */
 	bool incomplete;

@@ -31,6 +31,10 @@ struct range_rule {
 struct roles {
 	GPtrArray *patterns[ROLE_COUNT];
 	GArray *range_rules; /* of two that match, the later one holds */
+	/* Most names match none of the built-in rules, which come first, and one search shows it.
+	 */
+	size_t built_in_count;
+	GRegex *any_built_in;
 };
 
 const char *role_name(enum role role)
@@ -157,15 +161,31 @@ static bool add_file(struct roles *roles, const char *path, GError **error)
 	return false;
 }
 
+static bool add_built_in(struct roles *roles, GError **error)
+{
+	g_autoptr(GString) any = g_string_new(NULL);
+
+	if (!add_text(roles, BUILT_IN_KERNEL_NAMES, error))
+		return false;
+	roles->built_in_count = roles->range_rules->len;
+	for (size_t i = 0; i < roles->built_in_count; i++)
+		g_string_append_printf(
+			any, "%s%s", i ? "|" : "",
+			g_regex_get_pattern(
+				g_array_index(roles->range_rules, struct range_rule, i).regex));
+	roles->any_built_in = g_regex_new(
+		any->str, G_REGEX_CASELESS | G_REGEX_DUPNAMES | G_REGEX_OPTIMIZE, 0, error);
+	return roles->any_built_in;
+}
+
 struct roles *roles_new(const char *path, GError **error)
 {
-	struct roles *roles = g_new(struct roles, 1);
+	struct roles *roles = g_new0(struct roles, 1);
 
 	for (int role = 0; role < ROLE_COUNT; role++)
 		roles->patterns[role] = g_ptr_array_new_with_free_func(pattern_free);
 	roles->range_rules = g_array_new(FALSE, FALSE, sizeof(struct range_rule));
-	if (add_text(roles, BUILT_IN_KERNEL_NAMES, error) &&
-	    (!path || add_file(roles, path, error)))
+	if (add_built_in(roles, error) && (!path || add_file(roles, path, error)))
 		return roles;
 	roles_free(roles);
 	return NULL;
@@ -178,6 +198,7 @@ void roles_free(struct roles *roles)
 	for (size_t i = 0; i < roles->range_rules->len; i++)
 		g_regex_unref(g_array_index(roles->range_rules, struct range_rule, i).regex);
 	g_array_unref(roles->range_rules);
+	g_clear_pointer(&roles->any_built_in, g_regex_unref);
 	g_free(roles);
 }
 
@@ -222,6 +243,9 @@ struct label roles_label(const struct roles *roles, const char *range_name)
 		struct range_rule rule = g_array_index(roles->range_rules, struct range_rule, i);
 		g_autoptr(GMatchInfo) match = NULL;
 
+		if (i + 1 == roles->built_in_count &&
+		    !g_regex_match(roles->any_built_in, name, 0, NULL))
+			break;
 		if (g_regex_match(rule.regex, name, 0, &match))
 			return label_of(rule.kind, match);
 	}
