@@ -30,7 +30,7 @@ void contents_clear(struct contents *contents)
 	g_free(contents->scope);
 }
 
-void contents_add_setting(struct contents *contents, const char *key, char *value)
+bool contents_add_setting(struct contents *contents, const char *key, char *value, GError **error)
 {
 	GPtrArray *list = g_hash_table_lookup(contents->settings, key);
 
@@ -42,6 +42,8 @@ void contents_add_setting(struct contents *contents, const char *key, char *valu
 		g_ptr_array_add(list, value);
 	else
 		g_free(value);
+	return ++contents->value_count <= MODEL_MOST_VALUES ||
+	       fail(error, "its settings have over %d values", MODEL_MOST_VALUES);
 }
 
 bool contents_add_tensor(struct contents *contents, struct tensor tensor, GError **error)

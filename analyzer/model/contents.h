@@ -9,6 +9,7 @@
 #define MODEL_MOST_TENSORS 2000000
 #define MODEL_MOST_LAYERS 4096
 #define MODEL_MOST_SETTINGS 100000
+#define MODEL_MOST_VALUES 2000000
 
 struct tensor {
 	char *name;
@@ -17,6 +18,7 @@ struct tensor {
 
 struct contents {
 	GHashTable *settings; /* key -> GPtrArray of texts; a single value is a list of one */
+	size_t value_count;
 	GArray *tensors;
 	GHashTable *names;
 	bool is_gguf;
@@ -27,7 +29,7 @@ void contents_init(struct contents *contents);
 void contents_clear(struct contents *contents);
 
 /* These take the texts over. A list keeps its first MODEL_MOST_LAYERS items. */
-void contents_add_setting(struct contents *contents, const char *key, char *value);
+bool contents_add_setting(struct contents *contents, const char *key, char *value, GError **error);
 bool contents_add_tensor(struct contents *contents, struct tensor tensor, GError **error);
 
 /* `keys` are alternatives, divided by spaces; the first that is there holds. */

@@ -124,7 +124,8 @@ static bool read_setting(struct contents *contents, struct cursor *cursor, uint6
 		skip_values(cursor, type, count);
 	else
 		for (; count && !cursor->overrun; count--)
-			contents_add_setting(contents, key, read_value(cursor, type));
+			if (!contents_add_setting(contents, key, read_value(cursor, type), error))
+				return false;
 	return cursor_check(cursor, error);
 }
 

@@ -8,6 +8,7 @@
 
 #include "error.h"
 #include "model/formats.h"
+#include "read/text-file.h"
 
 #define INDEX_NAME "model.safetensors.index.json"
 #define PART_PATTERN "^(.*)-(\\d{5})-of-(\\d{5,6})(\\.gguf|\\.safetensors)$"
@@ -146,10 +147,11 @@ static GHashTable *folder_models(const char *folder, GError **error)
 static char *folder_snapshot(const char *folder)
 {
 	g_autofree char *reference = g_build_filename(folder, "refs", "main", NULL);
-	g_autofree char *commit = NULL;
+	g_autofree char *commit = g_file_test(reference, G_FILE_TEST_IS_REGULAR)
+					  ? text_file_read(reference, NULL)
+					  : NULL;
 
-	if (!g_file_test(reference, G_FILE_TEST_IS_REGULAR) ||
-	    !g_file_get_contents(reference, &commit, NULL, NULL))
+	if (!commit)
 		return g_strdup(folder);
 	return g_build_filename(folder, "snapshots", g_strstrip(commit), NULL);
 }

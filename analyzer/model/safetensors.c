@@ -154,10 +154,10 @@ static void config_take_value(struct walk *walk, const char *text)
 {
 	g_autoptr(GString) key = g_string_new(NULL);
 
-	for (size_t i = 0; i < walk->depth; i++)
+	for (size_t i = 0; i < walk->depth && key->len < KEPT_TEXT_BYTES; i++)
 		if (walk->keys[i])
-			g_string_append_printf(key, "%s%s", i ? "." : "", walk->keys[i]);
-	contents_add_setting(walk->contents, key->str, g_strdup(text));
+			g_string_append(g_string_append(key, i ? "." : ""), walk->keys[i]);
+	contents_add_setting(walk->contents, key->str, g_strdup(text), &walk->error);
 }
 
 /* Python writes Infinity and NaN, which are no JSON; Mamba's configurations have them. */
@@ -168,8 +168,10 @@ bool config_read(struct contents *contents, const uint8_t *data, uint64_t bytes,
 		g_regex_new("(?<=[\\s:,[])(-?Infinity|NaN)(?=\\s*[],}])", G_REGEX_RAW, 0, NULL);
 	g_autofree char *text = NULL;
 
-	if (bytes >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0)
-		return config_read(contents, data + 3, bytes - 3, error);
+	if (bytes >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0) {
+		data += 3;
+		bytes -= 3;
+	}
 	if (bytes && bytes <= MOST_JSON_BYTES && !memchr(data, 0, bytes))
 		text = g_regex_replace_literal(special, (const char *)data, bytes, 0, "null", 0,
 					       NULL);
@@ -181,7 +183,7 @@ static void index_take_value(struct walk *walk, const char *text)
 {
 	if (walk->depth == 2 && g_str_equal(walk->keys[0], "weight_map") &&
 	    !g_hash_table_contains(walk->contents->settings, text))
-		contents_add_setting(walk->contents, text, NULL);
+		contents_add_setting(walk->contents, text, NULL, &walk->error);
 }
 
 bool index_read(struct contents *contents, const uint8_t *data, uint64_t bytes, GError **error)

@@ -7,6 +7,7 @@
 #include "read/source.h"
 
 #define LOOKAHEAD_RECORDS 262144
+#define LOOKAHEAD_BYTES (64 << 20) /* of their pointers and text */
 #define LOOKAHEAD_ACTIVITIES 524288
 #define LOOKAHEAD_NS INT64_C(30000000000)
 
@@ -22,6 +23,7 @@ struct activity_join {
 	struct activity_tally tally;
 	struct activity_graphs *graphs; /* NULL until the log shows that it has a tracer */
 	GQueue held;
+	size_t held_bytes;
 	GHashTable *traced;  /* by the tracer's number */
 	GHashTable *numbers; /* thread -> the number that its activities are of */
 	uint64_t activity_count, buffer_count;
@@ -108,6 +110,11 @@ static void join_drop_orphans(struct activity_join *join)
 	g_hash_table_foreach_remove(join->traced, traced_is_orphan, join);
 }
 
+static size_t record_extra_bytes(const struct record *record)
+{
+	return record->pointer_count * sizeof(uint64_t) + strlen(record->text);
+}
+
 static void join_take(struct activity_join *join, const struct record *record)
 {
 	join->now_ns = MAX(join->now_ns, record->end_ns);
@@ -118,6 +125,7 @@ static void join_take(struct activity_join *join, const struct record *record)
 		join_add_activity(join, record);
 	} else {
 		g_queue_push_tail(&join->held, record_copy(record));
+		join->held_bytes += record_extra_bytes(record);
 	}
 	if (record->type == RECORD_GAP && record->field[GAP_CAUSE] != GAP_DURATION)
 		g_hash_table_remove_all(join->numbers);
@@ -159,7 +167,7 @@ static bool join_head_is_ready(struct activity_join *join)
 	       (traced && traced->activities->len >= expected &&
 		traced->buffer < join->buffer_count) ||
 	       join->drained || join->unawaited || join->held.length > LOOKAHEAD_RECORDS ||
-	       join->activity_count > LOOKAHEAD_ACTIVITIES ||
+	       join->held_bytes > LOOKAHEAD_BYTES || join->activity_count > LOOKAHEAD_ACTIVITIES ||
 	       join->now_ns - MAX(head->end_ns, 0) > LOOKAHEAD_NS;
 }
 
@@ -286,6 +294,7 @@ G_GNUC_NO_INLINE static const struct record *join_next_held(struct activity_join
 	if (!join_look_ahead(join))
 		return NULL;
 	join->call = g_queue_pop_head(&join->held);
+	join->held_bytes -= record_extra_bytes(join->call);
 	join->unawaited -= join->unawaited > 0;
 	activity_graphs_add(join->graphs, join->call);
 	if (record_is_traced(join->call))

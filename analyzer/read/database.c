@@ -9,6 +9,7 @@
 #include "read/input-file.h"
 
 #define BLOCK_BYTES (1 << 17)
+#define VALUE_LIMIT_BYTES (8 << 20)
 
 struct database {
 	struct trace *trace;
@@ -24,16 +25,20 @@ struct database_strings {
 	GHashTable *known;
 };
 
+static void refuse(struct database *db, const char *cause)
+{
+	if (!db->failure)
+		g_set_error(&db->failure, GPUTAP_ERROR, 0, "%s: %s", db->path, cause);
+}
+
 static bool succeeded(struct database *db, int status)
 {
 	if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
 		return true;
-	if (!db->failure)
-		g_set_error(
-			&db->failure, GPUTAP_ERROR, 0, "%s: %s", db->path,
-			status == SQLITE_CORRUPT || status == SQLITE_NOTADB
-				? "the SQLite file is truncated or damaged; copy or export it again"
-				: sqlite3_errmsg(db->connection));
+	if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB)
+		refuse(db, "the SQLite file is truncated or damaged; copy or export it again");
+	refuse(db, status == SQLITE_TOOBIG ? "an SQLite value of over 8 MiB"
+					   : sqlite3_errmsg(db->connection));
 	return false;
 }
 
@@ -76,6 +81,7 @@ static void connect_to(struct database *db, const char *path)
 		g_strconcat("file://", escaped,
 			    g_file_test(log, G_FILE_TEST_EXISTS) ? "" : "?immutable=1", NULL);
 
+	trace_expect_file(db->trace, log);
 	if (!succeeded(db,
 		       sqlite3_open_v2(uri, &db->connection,
 				       SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
@@ -84,6 +90,8 @@ static void connect_to(struct database *db, const char *path)
 	/* The file is data: nothing that its schema defines is run. */
 	sqlite3_db_config(db->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_db_config(db->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_drop_modules(db->connection, NULL);
+	sqlite3_limit(db->connection, SQLITE_LIMIT_LENGTH, VALUE_LIMIT_BYTES);
 	succeeded(db, sqlite3_exec(db->connection, "SELECT 1 FROM sqlite_master LIMIT 1", NULL,
 				   NULL, NULL));
 }
@@ -152,9 +160,10 @@ static sqlite3_stmt *prepare(struct database *db, const char *sql)
 	return statement;
 }
 
+/* Pages that point at one another can make a table endless. */
 static bool step(struct database *db, sqlite3_stmt *statement)
 {
-	int status = db->failure ? SQLITE_DONE : sqlite3_step(statement);
+	int status = db->failure || !trace_admit(db->trace) ? SQLITE_DONE : sqlite3_step(statement);
 
 	return succeeded(db, status) && status == SQLITE_ROW;
 }
@@ -169,6 +178,18 @@ bool database_has_view(struct database *db, const char *view)
 
 	sqlite3_finalize(statement);
 	return found;
+}
+
+static void refuse_computed_columns(struct database *db, const char *table)
+{
+	enum { HIDDEN_COLUMN = 6, COMPUTED_WHEN_READ = 2 };
+	g_autofree char *sql = g_strdup_printf("PRAGMA table_xinfo([%s])", table);
+	sqlite3_stmt *columns = prepare(db, sql);
+
+	while (step(db, columns))
+		if (sqlite3_column_int(columns, HIDDEN_COLUMN) == COMPUTED_WHEN_READ)
+			refuse(db, "a table has a computed column, as no profiler's does");
+	sqlite3_finalize(columns);
 }
 
 static void append_column(struct database *db, GString *sql, const char *table, const char *choices)
@@ -191,6 +212,7 @@ void database_scan(struct database *db, const char *table, const char *columns, 
 	g_auto(GStrv) names = g_strsplit(columns, " ", -1);
 	g_autoptr(GString) sql = g_string_new("SELECT ");
 
+	refuse_computed_columns(db, table);
 	for (char **name = names; *name; name++)
 		append_column(db, sql, table, *name);
 	g_string_append_printf(g_string_truncate(sql, sql->len - 1), " FROM [%s]", table);
@@ -243,6 +265,7 @@ struct database_strings *database_strings(struct database *db, const char *table
 	g_ptr_array_add(db->string_tables, strings);
 	sqlite3_table_column_metadata(db->connection, NULL, table, "id", NULL, NULL, NULL, &keyed,
 				      NULL);
+	refuse_computed_columns(db, table);
 	if (keyed)
 		strings->lookup = prepare(db, sql);
 	else
@@ -260,6 +283,9 @@ const char *database_string(struct database_strings *strings, int64_t id)
 	text = step(strings->db, strings->lookup) ? database_text(strings->db, strings->lookup, 0)
 						  : "";
 	sqlite3_reset(strings->lookup);
+	/* The key may turn out to be of no use. */
+	strings->db->trace->room -=
+		sqlite3_stmt_status(strings->lookup, SQLITE_STMTSTATUS_FULLSCAN_STEP, true);
 	g_hash_table_insert(strings->known, GSIZE_TO_POINTER(id), (void *)text);
 	return text;
 }

@@ -9,6 +9,9 @@
 #include "terminal/terminal.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Traces shrink 10 to 50 times, and only a run of a few bytes so much. */
+#define RATIO_LIMIT 512
+#define RATIO_FREE_BYTES (64 << 20)
 
 struct input_file {
 	gzFile stream;
@@ -47,6 +50,12 @@ static ssize_t read_bytes(struct input_file *file, char *block, size_t size, GEr
 
 	gzerror(file->stream, &status);
 	file->cut_short |= status == Z_BUF_ERROR;
+	if (gztell(file->stream) > RATIO_FREE_BYTES && input_file_is_gzipped(file) &&
+	    gztell(file->stream) / RATIO_LIMIT > gzoffset(file->stream)) {
+		(void)fail(error, "%s: unpacks to over %d times its size, as no trace does",
+			   file->path, RATIO_LIMIT);
+		return -1;
+	}
 	if (status == Z_OK || status == Z_BUF_ERROR)
 		return MAX(length, 0);
 	g_set_error(error, GPUTAP_ERROR, 0, "%s: %s", file->path,

@@ -460,6 +460,10 @@ static bool take_close(void *data, int place)
 {
 	struct reader *reader = data;
 
+	if ((place == PROPERTIES || (place == EVENT && (reader->event.category > CATEGORY_OTHER ||
+							reader->trace->merged))) &&
+	    !trace_admit(reader->trace))
+		return false;
 	if (place == EVENT)
 		finish_event(reader);
 	else if (place == PROPERTIES)

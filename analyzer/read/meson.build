@@ -20,8 +20,10 @@ analyzer_sources += files(
   'source.c',
   'sqlite-trace.c',
   'submissions.c',
+  'text-file.c',
   'trace-runs.c',
   'trace-source.c',
   'trace.c',
+  'unseen.c',
   'vocabulary.c',
 )

@@ -252,7 +252,7 @@ bool nsys_csv_load(struct trace *trace, const char *path, GError **error)
 
 	if (!table || !find_columns(&reader, path, error))
 		return false;
-	while (csv_next(table, &cause) && read_row(&reader, &cause))
+	while (csv_next(table, &cause) && trace_admit(trace) && read_row(&reader, &cause))
 		;
 	if (cause) {
 		g_propagate_error(error, cause);
@@ -264,11 +264,12 @@ bool nsys_csv_load(struct trace *trace, const char *path, GError **error)
 		note(trace->notes,
 		     "its times are rounded to %g ns; nsys stats --timeunit ns keeps them whole",
 		     exp10(reader.start_step_power));
-	if (trace->processes->len && !reader.shows_graphs)
+	trace->omits_graphs = !reader.shows_graphs;
+	if (trace->processes->len && trace->omits_graphs)
 		note(trace->notes,
-		     "it shows no graph. If any ran, their time passes for idle here: give the "
-		     "SQLite export, or record with --cuda-graph-trace=node");
-	if (trace->processes->len > 1 && !devices_share_ids(trace))
+		     "it shows no graph, and would lack any that was timed as a whole: "
+		     "give the SQLite export, or record with --cuda-graph-trace=node");
+	if (trace->processes->len > 1 && trace_admit(trace) && !devices_share_ids(trace))
 		join_devices(trace);
 	return true;
 }

@@ -11,6 +11,7 @@
 #define ID_MASK ((1 << ID_BITS) - 1)
 #define NOT_READY 600 /* in both CUDA APIs */
 #define MEMORY_KIND_PAGEABLE 0
+#define MOST_GPUS 256
 
 /* What every table of device work starts with. */
 #define OP_COLUMNS "globalPid correlationId start end deviceId streamId"
@@ -223,7 +224,8 @@ static void take_gpu(void *data, sqlite3_stmt *row)
 	gpu.device.field[DEVICE_MEMORY_BYTES] = MAX(database_integer(row, 4), 0);
 	gpu.device.field[DEVICE_MEMORY_BYTES_PER_S] = MAX(database_integer(row, 5), 0);
 	gpu.device.field[DEVICE_PROCESSORS] = MAX(database_integer(row, 6), 0);
-	g_array_append_val(reader->gpus, gpu);
+	if (reader->gpus->len < MOST_GPUS)
+		g_array_append_val(reader->gpus, gpu);
 }
 
 /* For the process with this pid, or for all if that is 0. */
@@ -250,11 +252,15 @@ static void take_visible_gpu(void *data, sqlite3_stmt *row)
 	for (size_t i = 0; i < reader->gpus->len; i++) {
 		const struct gpu *gpu = &g_array_index(reader->gpus, struct gpu, i);
 
-		if (gpu->id == database_integer(row, 0))
+		if (gpu->id == database_integer(row, 0) &&
+		    (uint64_t)database_integer(row, 1) < MOST_GPUS) {
 			assign_gpu(reader, gpu, database_integer(row, 2), database_integer(row, 1));
+			return;
+		}
 	}
 }
 
+/* Early in 2021 there was only the second table, whose bandwidth is in no documented unit. */
 static void read_gpus(struct reader *reader)
 {
 	const char *table = database_has_table(reader->db, "TARGET_INFO_GPU")
@@ -262,7 +268,8 @@ static void read_gpus(struct reader *reader)
 				    : "TARGET_INFO_CUDA_GPU";
 
 	database_scan(reader->db, table,
-		      "id|deviceId cuDevice name busLocation totalMemory memoryBandwidth smCount",
+		      "id|deviceId cuDevice name busLocation totalMemory|globalMemorySize "
+		      "memoryBandwidth smCount|numMultiprocessors",
 		      take_gpu, reader);
 	for (size_t i = 0; i < reader->gpus->len; i++) {
 		const struct gpu *gpu = &g_array_index(reader->gpus, struct gpu, i);

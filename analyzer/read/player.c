@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "gputap/order.h"
 #include "read/submissions.h"
 #include "read/vocabulary.h"
 
@@ -9,8 +10,10 @@
 #define QUEUE_RECORDS 8
 
 struct open_range {
-	int64_t end_ns, serial;
+	int64_t end_ns, number; /* the second rises as they begin */
 	uint32_t thread;
+	bool nests;
+	struct open_range *outer; /* if it does */
 };
 
 struct player {
@@ -19,9 +22,10 @@ struct player {
 	int64_t shift_ns;
 	GArray *submissions;
 	size_t next_submission, next_range;
-	uint32_t next_op; /* of the submission under way */
-	bool call_told;	  /* likewise */
-	GArray *open;	  /* ranges; the last ends first */
+	uint32_t next_op;      /* of the submission under way */
+	bool call_told;	       /* likewise */
+	GTree *open;	       /* ranges, in the order in which they end */
+	GHashTable *innermost; /* by thread: the latest open range that nests */
 
 	GHashTable *call_ids, *kernel_ids, *range_ids, *stream_ids, *device_ids, *graph_ids;
 	GArray *meanings;    /* by call id - 1 */
@@ -208,7 +212,7 @@ static uint64_t *add_op(struct player *player, const struct traced_op *op)
 		}
 	} else if (op->type == RECORD_GRAPH_LAUNCH) {
 		field[GRAPH_LAUNCH_GRAPH] = subject;
-	} else {
+	} else if (op->type != RECORD_HOLD) {
 		field[CALL_FLAGS] |=
 			(op->pageable ? FLAG_PAGEABLE : 0) | (op->inexact ? FLAG_INEXACT : 0);
 		field[op->type == RECORD_COPY ? COPY_BYTES : MEMSET_BYTES] = op->bytes;
@@ -340,23 +344,25 @@ static void play_submission(struct player *player, const struct submission *one)
 	}
 }
 
+static int open_range_compare(const void *first, const void *second, G_GNUC_UNUSED void *data)
+{
+	const struct open_range *a = first, *b = second;
+
+	return ORDER(a->end_ns, b->end_ns) ?: ORDER(b->number, a->number);
+}
+
 /* A range that outlasts one of its thread's that began before it does not nest, and gets an id. */
 static void begin_range(struct player *player, const struct traced_range *range)
 {
-	struct open_range opened = {.end_ns = range->end_ns, .thread = range->thread};
-	size_t place = player->open->len;
+	void *thread = GUINT_TO_POINTER(range->thread);
+	struct open_range *outer = g_hash_table_lookup(player->innermost, thread);
+	struct open_range *opened = g_new(struct open_range, 1);
 
-	for (; place; place--) {
-		const struct open_range *other =
-			&g_array_index(player->open, struct open_range, place - 1);
-
-		if (other->end_ns >= range->end_ns)
-			break;
-		if (other->thread == range->thread && !other->serial)
-			opened.serial = player->next_range + 1;
-	}
-	g_array_insert_val(player->open, place, opened);
-	player->next_range++;
+	*opened = (struct open_range){range->end_ns, ++player->next_range, range->thread,
+				      !outer || outer->end_ns >= range->end_ns, outer};
+	g_tree_insert(player->open, opened, NULL);
+	if (opened->nests)
+		g_hash_table_insert(player->innermost, thread, opened);
 
 	uint64_t name = name_id(player, player->range_ids, RECORD_RANGE_NAME, range->name);
 	uint64_t *field = record_add(player, RECORD_RANGE_BEGIN, NULL);
@@ -364,14 +370,18 @@ static void begin_range(struct player *player, const struct traced_range *range)
 	field[RANGE_NAME] = name;
 	field[RANGE_KIND] = range->kind;
 	record_place(player, range->thread, range->begin_ns, range->begin_ns)->serial =
-		opened.serial;
+		opened->nests ? 0 : opened->number;
 }
 
-static void end_range(struct player *player, struct open_range range)
+static void end_range(struct player *player, const struct open_range *range)
 {
 	record_add(player, RECORD_RANGE_END, NULL);
-	record_place(player, range.thread, range.end_ns, range.end_ns)->serial = range.serial;
-	g_array_set_size(player->open, player->open->len - 1);
+	record_place(player, range->thread, range->end_ns, range->end_ns)->serial =
+		range->nests ? 0 : range->number;
+	if (range->nests)
+		g_hash_table_insert(player->innermost, GUINT_TO_POINTER(range->thread),
+				    range->outer);
+	g_tree_remove(player->open, range);
 }
 
 #define ELEMENT_OR_NULL(array, type, index)                                                        \
@@ -384,13 +394,11 @@ static void play_next(struct player *player)
 		ELEMENT_OR_NULL(player->submissions, struct submission, player->next_submission);
 	const struct traced_range *range =
 		ELEMENT_OR_NULL(player->process->ranges, struct traced_range, player->next_range);
-	struct open_range open = player->open->len ? g_array_index(player->open, struct open_range,
-								   player->open->len - 1)
-						   : (struct open_range){.end_ns = INT64_MAX};
+	GTreeNode *first = g_tree_node_first(player->open);
+	const struct open_range *open = first ? g_tree_node_key(first) : NULL;
 	int64_t time_ns = one ? one->time_ns : INT64_MAX;
 
-	if (player->open->len && open.end_ns <= time_ns &&
-	    (!range || open.end_ns <= range->begin_ns))
+	if (open && open->end_ns <= time_ns && (!range || open->end_ns <= range->begin_ns))
 		end_range(player, open);
 	else if (range && range->begin_ns <= time_ns)
 		begin_range(player, range);
@@ -411,9 +419,7 @@ static int range_compare(const void *first, const void *second)
 {
 	const struct traced_range *a = first, *b = second;
 
-	if (a->begin_ns != b->begin_ns)
-		return a->begin_ns < b->begin_ns ? -1 : 1;
-	return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+	return ORDER(a->begin_ns, b->begin_ns) ?: ORDER(b->end_ns, a->end_ns);
 }
 
 /* Learns what the first records need from later ones: the vendor, and each device's thread. */
@@ -443,7 +449,8 @@ struct player *player_new(const struct trace *trace, struct traced_process *proc
 	player->process = process;
 	player->vendor = trace->vendor;
 	player->submissions = submissions_order(process);
-	player->open = g_array_new(FALSE, FALSE, sizeof(struct open_range));
+	player->open = g_tree_new_full(open_range_compare, NULL, g_free, NULL);
+	player->innermost = g_hash_table_new(NULL, NULL);
 	player->meanings = g_array_new(FALSE, FALSE, sizeof(struct call_meaning));
 	player->call_ids = g_hash_table_new(NULL, NULL);
 	player->kernel_ids = g_hash_table_new(NULL, NULL);
@@ -480,12 +487,12 @@ void player_free(struct player *player)
 {
 	GHashTable *tables[] = {player->call_ids,   player->kernel_ids, player->range_ids,
 				player->stream_ids, player->device_ids, player->graph_ids,
-				player->threads,    player->devices};
+				player->threads,    player->devices,	player->innermost};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		g_hash_table_unref(tables[i]);
 	g_array_unref(player->submissions);
-	g_array_unref(player->open);
+	g_tree_unref(player->open);
 	g_array_unref(player->meanings);
 	g_free(player);
 }

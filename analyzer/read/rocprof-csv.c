@@ -13,6 +13,7 @@ enum column {
 	CORRELATION,
 	THREAD,
 	PROCESS,
+	GUID,
 	FUNCTION,
 	KERNEL_NAME,
 	AGENT,
@@ -33,26 +34,49 @@ enum column {
 	PRODUCT_NAME,
 	AGENT_NAME,
 	PROCESSORS,
-	PCI_DOMAIN,
+	DOMAIN, /* of an agent's PCI address, and of a call */
 	PCI_LOCATION,
 	COLUMNS,
 };
 
 static const char *const column_names[COLUMNS] = {
-	"Start_Timestamp",  "End_Timestamp",   "Correlation_Id",       "Thread_Id",
-	"Process_Id",	    "Function",	       "Kernel_Name",	       "Agent_Id",
-	"Queue_Id",	    "Stream_Id",       "Workgroup_Size_X",     "Workgroup_Size_Y",
-	"Workgroup_Size_Z", "Grid_Size_X",     "Grid_Size_Y",	       "Grid_Size_Z",
-	"Direction",	    "Source_Agent_Id", "Destination_Agent_Id", "Bytes",
-	"Agent_Type",	    "Logical_Node_Id", "Product_Name",	       "Name",
-	"Cu_Count",	    "Domain",	       "Location_Id",
+	"Start_Timestamp",
+	"End_Timestamp",
+	"Correlation_Id",
+	"Thread_Id",
+	"Process_Id",
+	"Guid",
+	"Function",
+	"Kernel_Name",
+	"Agent_Id",
+	"Queue_Id",
+	"Stream_Id",
+	"Workgroup_Size_X",
+	"Workgroup_Size_Y",
+	"Workgroup_Size_Z",
+	"Grid_Size_X",
+	"Grid_Size_Y",
+	"Grid_Size_Z",
+	"Direction",
+	"Source_Agent_Id",
+	"Destination_Agent_Id",
+	"Bytes",
+	"Agent_Type",
+	"Logical_Node_Id",
+	"Product_Name",
+	"Name",
+	"Cu_Count",
+	"Domain",
+	"Location_Id",
 };
 
 struct reader {
 	struct trace *trace;
 	struct traced_process *process;
+	uint32_t pid; /* as the files' names give it */
 	struct csv *table;
 	int column[COLUMNS];
+	bool has_work;
 	int64_t start_ns, end_ns; /* of the row */
 	GArray *gpu_nodes;	  /* by the GPU's number among the GPUs */
 };
@@ -95,11 +119,12 @@ static void read_agent(struct reader *reader)
 	struct traced_device *device = traced_process_device(reader->process, node);
 
 	device->name = interned(reader, *text(reader, PRODUCT_NAME) ? PRODUCT_NAME : AGENT_NAME);
-	device->field[DEVICE_ORDINAL] = reader->gpu_nodes->len;
+	device->field[DEVICE_ORDINAL] = g_hash_table_size(reader->process->devices) - 1;
 	device->field[DEVICE_PROCESSORS] = integer(reader, PROCESSORS);
 	device->field[DEVICE_PCI_ADDRESS] =
-		rocprof_pci_address(integer(reader, PCI_DOMAIN), integer(reader, PCI_LOCATION));
-	g_array_append_val(reader->gpu_nodes, node);
+		rocprof_pci_address(integer(reader, DOMAIN), integer(reader, PCI_LOCATION));
+	if (device->field[DEVICE_ORDINAL] == reader->gpu_nodes->len)
+		g_array_append_val(reader->gpu_nodes, node);
 }
 
 static struct traced_op op_for(const struct reader *reader, enum record_type type)
@@ -168,6 +193,12 @@ static void read_marker(struct reader *reader)
 							   .thread = integer(reader, THREAD)});
 }
 
+/* rocpd convert writes one file for both. */
+static void read_region(struct reader *reader)
+{
+	(g_str_has_prefix(text(reader, DOMAIN), "MARKER") ? read_marker : read_call)(reader);
+}
+
 #define TIMES "Start_Timestamp", "End_Timestamp"
 
 /* In the order in which they are read. */
@@ -181,6 +212,7 @@ static const struct member {
 	{"memory_copy_trace.csv", read_copy, {"Direction", TIMES}},
 	{"hip_api_trace.csv", read_call, {"Function", TIMES}},
 	{"marker_api_trace.csv", read_marker, {"Function", TIMES}},
+	{"regions_trace.csv", read_region, {"Function", TIMES}},
 };
 
 static const struct member *const kernel_member = &members[1], *const copy_member = &members[2];
@@ -211,8 +243,17 @@ static bool read_member(struct reader *reader, const struct member *member, cons
 	reader->table = table;
 	for (int i = 0; i < COLUMNS; i++)
 		reader->column[i] = csv_column(table, column_names[i]);
-	while (csv_next(table, &cause) && read_times(reader, &cause))
+	trace_expect_file(reader->trace, path);
+	while (csv_next(table, &cause) && trace_admit(reader->trace) &&
+	       read_times(reader, &cause)) {
+		/* A database of several processes becomes one set of files. */
+		if (*text(reader, GUID))
+			reader->process = trace_process(reader->trace,
+							GPOINTER_TO_SIZE(interned(reader, GUID)),
+							reader->pid);
 		member->read_row(reader);
+		reader->has_work |= reader->process->ops->len > 0;
+	}
 	reader->trace->cut_short |= csv_is_cut_short(table);
 	reader->table = NULL;
 	if (cause)
@@ -275,7 +316,7 @@ bool rocprof_csv_load(struct trace *trace, const char *path, GError **error)
 
 	g_autofree char *name = g_path_get_basename(path);
 
-	reader.process->pid = decimal_read(name, strcspn(name, "_"), 0);
+	reader.process->pid = reader.pid = decimal_read(name, strcspn(name, "_"), 0);
 	for (const struct member *member = members; member < members + G_N_ELEMENTS(members);
 	     member++) {
 		g_autofree char *file =
@@ -284,7 +325,7 @@ bool rocprof_csv_load(struct trace *trace, const char *path, GError **error)
 		if (file && !read_member(&reader, member, file, error))
 			return false;
 	}
-	return reader.process->ops->len || named == kernel_member ||
+	return reader.has_work || named == kernel_member ||
 	       fail(error, "%s: its kernels would be in %s%s; record with --kernel-trace", path,
 		    prefix, kernel_member->suffix);
 }

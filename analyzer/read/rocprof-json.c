@@ -43,7 +43,6 @@ enum place {
 	NAME = NUMBERS,
 	FALLBACK_NAME,
 	OPERATION_NAME,
-	ARGUMENT_NAME,
 	ARGUMENT_VALUE,
 	HOST,
 	PROCESSES,
@@ -106,8 +105,8 @@ static const struct json_route routes[] = {
 	{BANK, "width", BUS_BITS}, {BANK, "mem_clk_max", MEMORY_CLOCK_MHZ},
 	{BANK, "size_in_bytes", BYTES},
 	{SYMBOLS, NULL, SYMBOL},
-	{SYMBOL, "kernel_id", KERNEL}, {SYMBOL, "demangled_kernel_name", NAME},
-	{SYMBOL, "kernel_name", FALLBACK_NAME},
+	{SYMBOL, "kernel_id", KERNEL}, {SYMBOL, "formatted_kernel_name", NAME},
+	{SYMBOL, "kernel_name", FALLBACK_NAME}, {SYMBOL, "demangled_kernel_name", FALLBACK_NAME},
 	{STRINGS, "buffer_records", KINDS}, {STRINGS, "marker_api", MESSAGES},
 	{KINDS, NULL, IN_KIND},
 	{IN_KIND, "operations", OPERATIONS},
@@ -127,7 +126,7 @@ static const struct json_route routes[] = {
 	{CALLS, NULL, CALL},
 	RECORD_ROUTES(CALL), {CALL, "args", ARGUMENTS},
 	{ARGUMENTS, NULL, ARGUMENT},
-	{ARGUMENT, "name", ARGUMENT_NAME}, {ARGUMENT, "value", ARGUMENT_VALUE},
+	{ARGUMENT, "name", NAME}, {ARGUMENT, "value", ARGUMENT_VALUE},
 	{MARKERS, NULL, MARKER},
 	RECORD_ROUTES(MARKER),
 	{IN_CORRELATION, "internal", CORRELATION},
@@ -189,15 +188,14 @@ static bool take_value(void *data, int place, const char *text, size_t length)
 	if (place < NUMBERS)
 		reader->number[place] = MAX(decimal_read(text, length, 0), 0);
 	else if (place == NAME || place == FALLBACK_NAME)
-		g_string_append_len(place == NAME ? reader->name : reader->fallback_name, text,
-				    length);
-	else if (place == ARGUMENT_NAME)
-		g_string_append_len(g_string_truncate(reader->name, 0), text, length);
+		g_string_append_len(
+			g_string_truncate(place == NAME ? reader->name : reader->fallback_name, 0),
+			text, length);
 	else if (place == ARGUMENT_VALUE)
 		take_argument(reader, text, length);
 	else if (place == HOST)
 		reader->trace->host = trace_intern(reader->trace, text, length);
-	else if (place == OPERATION_NAME)
+	else if (place == OPERATION_NAME && trace_admit(reader->trace))
 		g_hash_table_insert(reader->operations,
 				    operation_key(reader->kind_count, reader->operation_count++),
 				    (void *)trace_intern(reader->trace, text, length));
@@ -431,9 +429,9 @@ static bool take_close(void *data, int place)
 		finish_process(reader);
 		break;
 	default:
-		break;
+		return true;
 	}
-	return true;
+	return trace_admit(reader->trace);
 }
 
 bool rocprof_json_load(struct trace *trace, const char *path, GError **error)

@@ -2,42 +2,42 @@
 
 #include <stdlib.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "gputap/order.h"
 
 static int call_compare(const void *first, const void *second)
 {
 	const struct traced_call *a = first, *b = second;
 
-	return COMPARE(a->correlation, b->correlation) ?: COMPARE(a->begin_ns, b->begin_ns) ?:
-		COMPARE(b->end_ns, a->end_ns);
+	return ORDER(a->correlation, b->correlation) ?: ORDER(a->begin_ns, b->begin_ns) ?:
+		ORDER(b->end_ns, a->end_ns);
 }
 
 static int request_compare(const void *first, const void *second)
 {
 	const struct traced_op *a = first, *b = second;
 
-	return COMPARE(a->correlation, b->correlation);
+	return ORDER(a->correlation, b->correlation);
 }
 
 static int op_compare(const void *first, const void *second)
 {
 	const struct traced_op *a = first, *b = second;
 
-	return request_compare(a, b) ?: COMPARE(a->start_ns, b->start_ns);
+	return request_compare(a, b) ?: ORDER(a->start_ns, b->start_ns);
 }
 
 static int target_compare(const void *first, const void *second)
 {
 	const struct traced_target *a = first, *b = second;
 
-	return COMPARE(a->correlation, b->correlation);
+	return ORDER(a->correlation, b->correlation);
 }
 
 static int submission_compare(const void *first, const void *second)
 {
 	const struct submission *a = first, *b = second;
 
-	return COMPARE(a->time_ns, b->time_ns);
+	return ORDER(a->time_ns, b->time_ns);
 }
 
 /* Tracers mostly write in order, and a sort would take a second copy. */

@@ -2,11 +2,8 @@
 
 #include <inttypes.h>
 
-#include "error.h"
 #include "read/player.h"
-
-#define PROCESS_LIMIT 4096
-#define STREAM_LIMIT 32768
+#include "read/unseen.h"
 
 struct trace_source {
 	struct source base;
@@ -33,37 +30,15 @@ static void drop_idle_processes(struct trace *trace)
 			g_ptr_array_remove_index(all, i);
 }
 
-static bool check_limits(const struct trace *trace, const char *path, GError **error)
-{
-	g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
-
-	if (trace->processes->len > PROCESS_LIMIT)
-		return fail(error, "%s: over %d processes use a GPU", path, PROCESS_LIMIT);
-	for (size_t i = 0; i < trace->processes->len; i++) {
-		const GArray *ops =
-			((const struct traced_process *)trace->processes->pdata[i])->ops;
-
-		g_hash_table_remove_all(streams);
-		for (size_t j = 0; j < ops->len && g_hash_table_size(streams) <= STREAM_LIMIT; j++)
-			g_hash_table_add(streams, traced_op_stream_key(&g_array_index(
-							  ops, struct traced_op, j)));
-		if (g_hash_table_size(streams) > STREAM_LIMIT)
-			return fail(error, "%s: a process has over %d streams", path, STREAM_LIMIT);
-	}
-	return true;
-}
-
 static bool load(struct trace_source *source, GError **error)
 {
 	struct trace *trace = source->trace;
 
-	bool loaded = trace_load(trace, g_steal_pointer(&source->load), source->path, error);
-
-	drop_idle_processes(trace);
-	if (!loaded || !check_limits(trace, source->path, error)) {
+	if (!trace_load(trace, g_steal_pointer(&source->load), source->path, error)) {
 		g_ptr_array_set_size(trace->processes, 0);
 		return false;
 	}
+	drop_idle_processes(trace);
 	source->base.process_count = trace->processes->len;
 	source->base.notes = trace->notes;
 	source->damage.cut_short = trace->cut_short;
@@ -105,6 +80,7 @@ static bool trace_next_process(struct source *base, GError **error)
 	if (source->next_process == source->trace->processes->len)
 		return false;
 	source->process = source->trace->processes->pdata[source->next_process++];
+	unseen_graphs_add(source->process, source->trace->omits_graphs);
 	source->player = player_new(source->trace, source->process);
 	describe_process(source);
 	return true;

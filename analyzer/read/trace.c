@@ -1,12 +1,16 @@
 #include "read/trace.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "error.h"
 #include "json/json.h"
 
 /* A day. Tracers give longer times to work of which they missed the start. */
 #define DURATION_LIMIT_NS (86400 * (int64_t)1000000000)
+#define PROCESS_LIMIT 4096
+/* Besides one for each byte of the files. Packed as well as can be, a real one takes five bytes. */
+#define FREE_ENTRIES 262144
 
 static void process_free(void *data)
 {
@@ -34,6 +38,7 @@ struct trace *trace_new(void)
 		.processes = g_ptr_array_new_with_free_func(process_free),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.rank = -1,
+		.room = FREE_ENTRIES,
 		.texts = g_string_chunk_new(65536),
 		.scratch = g_string_new(NULL),
 		.by_key = g_hash_table_new(NULL, NULL),
@@ -69,6 +74,7 @@ static bool load_mended(struct trace *trace, trace_loader *load, const char *pat
 	g_hash_table_remove_all(trace->by_key);
 	g_ptr_array_set_size(trace->notes, 0);
 	trace->mending = true;
+	trace_expect_file(trace, path);
 	note(trace->notes, "%s; it was read all the same",
 	     flaw->message + strlen(path) + strlen(": "));
 	return load(trace, path, NULL) && (!trace->cut_short || trace->surveying);
@@ -94,16 +100,40 @@ static void drop_untimed(struct trace *trace)
 		     dropped);
 }
 
+void trace_expect_file(struct trace *trace, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0)
+		trace->room += status.st_size;
+}
+
+bool trace_admit(struct trace *trace)
+{
+	return --trace->room >= 0 && trace->processes->len <= PROCESS_LIMIT;
+}
+
+static bool check_limits(const struct trace *trace, const char *path, GError **error)
+{
+	if (trace->processes->len > PROCESS_LIMIT)
+		return fail(error, "%s: has over %d processes", path, PROCESS_LIMIT);
+	return trace->room >= 0 ||
+	       fail(error, "%s: has more rows or events than bytes, as no trace does", path);
+}
+
 bool trace_load(struct trace *trace, trace_loader *load, const char *path, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 
+	trace_expect_file(trace, path);
 	if (!load(trace, path, &cause) &&
 	    (cause->code != ERROR_JSON_SYNTAX || cause->domain != GPUTAP_ERROR ||
 	     !load_mended(trace, load, path, cause))) {
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return false;
 	}
+	if (!check_limits(trace, path, error))
+		return false;
 	drop_untimed(trace);
 	if (trace->rank < 0)
 		trace->rank = rank_in_name(path);

@@ -33,7 +33,7 @@ struct traced_op {
 	};
 	uint32_t device, stream;
 	uint32_t thread;   /* 0 if only its call tells */
-	uint8_t type;	   /* RECORD_LAUNCH, _COPY, _MEMSET, or _GRAPH_LAUNCH for a whole graph */
+	uint8_t type;	   /* RECORD_LAUNCH, _COPY, _MEMSET, _GRAPH_LAUNCH or _HOLD */
 	uint8_t direction; /* enum direction */
 	bool pageable : 1;
 	bool inexact : 1; /* `bytes` is rounded, or 0 for not known */
@@ -86,7 +86,9 @@ struct trace {
 	bool merged; /* of the traces of several ranks */
 	/* Only its rank and times are wanted: a reader may stop early at a rank of several. */
 	bool surveying;
-	bool mending; /* its JSON has turned out not to be valid */
+	bool mending;	   /* its JSON has turned out not to be valid */
+	bool omits_graphs; /* if any ran, neither their launches nor their work is in the file */
+	int64_t room;	   /* for so many more entries */
 
 	GStringChunk *texts;
 	GString *scratch;
@@ -98,6 +100,12 @@ typedef bool trace_loader(struct trace *trace, const char *path, GError **error)
 
 struct trace *trace_new(void);
 void trace_free(struct trace *trace);
+
+/* Makes room for the entries of one more file. */
+void trace_expect_file(struct trace *trace, const char *path);
+/* A reader calls this for each row or event that it may keep. False past a limit: the reader then
+ * stops as if the file had ended, and trace_load() fails. */
+bool trace_admit(struct trace *trace);
 
 /* Runs the loader, drops the operations that have no valid time, and takes the rank from the file's
  * name if the file has none. */

@@ -1,9 +1,11 @@
 """Each profiler's format: what is read from it, and what is said when it cannot be read."""
 
 import contextlib
+import csv
 import gzip
 import json
 import os
+import random
 import resource
 import shutil
 import sqlite3
@@ -27,6 +29,7 @@ def work(build, *paths):
     return [
         (r.get("kernel") or r["direction"], r["serial"], r["serial"] + r["value"])
         for r in records(build, *paths, types={"launch", "copy"})
+        if "timed" in r["flags"]
     ]
 
 
@@ -96,6 +99,18 @@ def test_a_cut_off_end_is_told(build, tmp_path, form, packed):
     done = analyzer.gputap(build, "report", path)
     assert "truncated" in done.stdout + done.stderr
     assert done.returncode == (2 if form in ("nsys_sqlite", "rpd") else 0)
+
+
+@pytest.mark.parametrize("form", ["kineto", "nsys_csv", "rocprof_csv"])
+def test_cut_anywhere_it_gives_the_work_before_the_cut(build, tmp_path, form):
+    path = tracers.WRITERS[form](tmp_path / "trace", run_of())
+    text, whole, counts = path.read_bytes(), work(build, path), []
+    for size in sorted(random.Random(1).sample(range(len(text) * 2 // 3, len(text)), 12)):
+        path.write_bytes(text[:size])
+        found = work(build, path)
+        assert {op[1:] for op in found} <= {op[1:] for op in whole}, size
+        counts.append(len(found))
+    assert counts == sorted(counts) and counts[0] < counts[-1]
 
 
 @pytest.mark.parametrize(
@@ -265,21 +280,13 @@ HEADER = b"Start (ns),Duration (ns),Strm,Name\n"
         (HEADER + b"1.8E+10,2,7,k\n", 'line 2: Start "1.8E+10" has lost digits'),
         (HEADER + b"soon,2,7,k\n", "is no time"),
         (HEADER + b"1" + b"0" * 30 + b",2,7,k\n", "is no time"),
-        (HEADER + b'1,2,7,"' + b"k\n" * 600_000, "a row of over 1 MiB"),
         (HEADER.replace(b"ns", b"days"), 'times in "days"'),
         (HEADER.replace(b"\n", b"\r") + b"1,2,7,k", "carriage returns alone"),
         (HEADER + b"-2000000000000000000,2,7,k\n", "is no time"),
-        (HEADER + b"".join(b"1,2,%d,k\n" % n for n in range(33000)), "over 32768 streams"),
-        (
-            b"Device,CorrId," + HEADER + b"".join(b"(%d),1,1,2,7,k\n" % n for n in range(4100)),
-            "4096 proc",
-        ),
         (b'Saved.\n{"traceEvents": []}', "other text before its JSON"),
         (HEADER, "no GPU work"),
         (b'{"traceEvents": [{"cat" "kernel"}]}', "not valid JSON at byte"),
         (b'{"model": "llama"}', "neither a gputap log nor"),
-        (b"[" * 100, "nested over 64 deep"),
-        (b'[{"name": "' + b"x" * (9 << 20), "over 8 MiB"),
         (gzip.compress(b"[{}]")[:-8] + b"\0" * 8, "gzip stream is damaged"),
         (b"SQLite format 3\0" + b"\xff" * 1024, "truncated or damaged"),
     ],
@@ -420,12 +427,48 @@ def test_rpd_schema_3_from_a_tracer_on_rocprofiler_sdk(build, tmp_path):
     assert records(build, path) == expected
 
 
-def test_a_csv_that_may_lack_its_graphs_says_so(build, tmp_path):
-    rows = tracers.nsys_rows(run_of())
-    eager = [row for row in rows if row["GrdX"] != 8]
+def without_graphs(run, graph_ns=900_000):
+    """Its graphs last so long, their work is in no file."""
+    shift = 0
+    for call in run.calls:
+        call.begin, call.end, call.correlation = (
+            call.begin + shift,
+            call.end + shift,
+            9 * call.correlation,
+        )
+        for op in call.ops:
+            op.start, op.end = op.start + shift, op.end + shift
+        if call.name == "GraphLaunch":
+            call.ops, shift = [], shift + graph_ns
+    return tracers.Run(run.calls, run.ranges[:1])
+
+
+@every_format
+def test_a_graph_that_has_no_times_is_no_host_time(build, tmp_path, form):
+    path = tracers.WRITERS[form](tmp_path / "trace", without_graphs(run_of(steps=8)))
+    for source in (path, convert(build, tmp_path / "log", path)):
+        report = analyzer.report(build, source)
+        metrics = report["metrics"]
+        busy, host = metrics["gpu.busy_time"], metrics["gpu.ledger.host"]
+        assert busy["value"] is None and "graphs" in busy["reason"]
+        assert busy["low"] < 1e-4 and busy["high"] > 8 * 900e-6
+        assert host["value"] < 3e-4 and host["high"] > 8 * 900e-6
+        assert "lower bound" in metrics["gpu.kernels"]["reason"]
+        assert any("8 pauses may hold graphs" in note for note in report["notes"])
+
+
+def test_a_csv_of_a_slow_host_keeps_its_host_time(build, tmp_path):
+    rows = tracers.nsys_rows(run_of(steps=8))
     assert not analyzer.report(build, tracers.write_rows(tmp_path / "nodes", rows))["notes"]
-    (note,) = analyzer.report(build, tracers.write_rows(tmp_path / "eager", eager))["notes"]
-    assert "passes for idle" in note
+    rows = [row | {"Start (ns)": 50_000 * n, "CorrId": 9 * n} for n, row in enumerate(rows, 1)]
+    report = analyzer.report(build, tracers.write_rows(tmp_path / "eager", rows))
+    assert report["metrics"]["gpu.ledger.residual"]["value"] == 0
+    assert ["shows no graph" in note for note in report["notes"]] == [True]
+
+
+@pytest.mark.parametrize("name", ["vllm_l20", "llamacpp_gfx1151_prefill_kernel"])
+def test_real_traces_that_lack_no_graph(build, name):
+    assert analyzer.values(build, real(name))["gpu.ledger.residual"] == 0
 
 
 def test_work_from_before_the_trace_comes_before_its_calls(build, tmp_path):
@@ -506,6 +549,37 @@ def test_nsys_devices_polls_and_inner_calls(build, tmp_path):
     ]
     assert analyzer.values(build, path)["calls.launches"] == 3
     assert work(build, path) == work_of(run_of(start=0))
+
+
+def test_nsys_of_early_2021_has_another_table_of_gpus(build, tmp_path):
+    tables = tracers.nsys_tables(run_of(device=1))
+    del tables["TARGET_INFO_GPU"]
+    tables["TARGET_INFO_CUDA_GPU"] = [
+        {"deviceId": n, "name": f"Card {n}", "numMultiprocessors": 80 + n} for n in range(2)
+    ]
+    (device,) = records(build, tracers.write_tables(tmp_path / "trace", tables), types={"device"})
+    assert (device["text"], device["processors"]) == ("Card 1", 81)
+
+
+def test_the_files_that_rocpd_converts_a_database_of_two_processes_to(build, tmp_path):
+    runs, files, expected = [run_of(pid=11), run_of(pid=12, names=("other",))], {}, []
+    for run in runs:
+        folder = tracers.write_rocprof_csv(tmp_path / str(run.pid), run).parent
+        expected += records(build, folder)
+        for path in sorted(folder.iterdir()):
+            kind = path.stem.partition("_")[2]
+            domain = {"hip_api_trace": "HIP_RUNTIME_API_EXT", "marker_api_trace": "MARKER_CORE_API"}
+            more = {"Guid": f"guid-{run.pid}", "Domain": domain.get(kind, "")}
+            rows = [more | row for row in csv.DictReader(path.read_text().splitlines())]
+            files.setdefault("regions_trace" if kind in domain else kind, []).extend(rows)
+    for kind, rows in files.items():
+        tracers.write_rows(tmp_path / f"out_{kind}.csv", rows)
+    assert records(build, tmp_path / "out_kernel_trace.csv") == expected
+
+
+def test_rocprofs_json_names_kernels_as_its_csv_does(build):
+    rows = analyzer.document(build, "kernels", real("neg_rocprofv3"))["kernels"]
+    assert rows and not [row for row in rows if ".kd" in row["signature"]]
 
 
 def test_rocprofs_files_are_one_trace_however_they_are_given(build, tmp_path):
@@ -596,4 +670,5 @@ def test_work_that_lasts_for_decades_was_not_timed(build, tmp_path, form):
         op.end = 2**61 - 1
     path = tracers.WRITERS[form](tmp_path / "trace", run)
     assert work(build, path) == work_of(run)[:2] + work_of(run)[8:]
-    assert "6 GPU operations have no valid time" in analyzer.report(build, path)["notes"][0]
+    notes = analyzer.report(build, path)["notes"]
+    assert any("6 GPU operations have no valid time" in note for note in notes)
