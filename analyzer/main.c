@@ -85,6 +85,14 @@ static void prepare_heap(void)
 		madvise((void *)huge_from, (uintptr_t)sbrk(0) - huge_from, MADV_HUGEPAGE);
 }
 
+/* GLib's errors are failed allocations, and would end in a core dump. */
+static void exit_on_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+			  const char *message, G_GNUC_UNUSED void *data)
+{
+	fprintf(stderr, "gputap: out of memory (%s)\n", message);
+	_exit(EXIT_USAGE);
+}
+
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
@@ -93,6 +101,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	/* If that is ignored, as a supervisor may leave it, no child can be waited for. */
 	signal(SIGCHLD, SIG_DFL);
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, exit_on_error, NULL);
 	prepare_heap();
 	if (argc < 2) {
 		print_usage(stderr);

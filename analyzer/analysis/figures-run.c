@@ -144,7 +144,7 @@ static struct activity join_activity(GArray *extents)
 	return all;
 }
 
-static struct figure busy_figure(struct activity activity, int64_t slack_ns)
+static struct figure busy_figure(struct activity activity, int64_t slack_ns, bool has_unseen)
 {
 	double low = activity.busy_low_ns, high = activity.busy_high_ns;
 	struct figure figure = figure_of((low + high) / 2, BASIS_MEASURED);
@@ -156,13 +156,14 @@ static struct figure busy_figure(struct activity activity, int64_t slack_ns)
 	figure.high = high;
 	if (high - low > BUSY_SPREAD_LIMIT * high) {
 		figure.value = NAN;
-		figure.reason =
-			"the device may have idled between launches; --detail all times each one";
+		figure.reason = has_unseen ? "graphs may have run that the trace has no times for"
+					   : "the device may have idled between launches; --detail "
+					     "all times each one";
 	}
 	return figure;
 }
 
-static void add_device_time(GArray *metrics, const struct run *run)
+static void add_device_time(GArray *metrics, const struct run *run, bool has_unseen)
 {
 	g_autoptr(GArray) extents = g_array_new(FALSE, FALSE, sizeof(struct extent));
 	int64_t slack_ns = 0;
@@ -189,7 +190,7 @@ static void add_device_time(GArray *metrics, const struct run *run)
 	metrics_add(metrics, "gpu", "span", UNIT_SECONDS,
 		    figure_of(activity.span_ns * 1e-9, BASIS_MEASURED));
 	metrics_add(metrics, "gpu", "busy_time", UNIT_SECONDS,
-		    figure_scaled(busy_figure(activity, slack_ns), 1e-9));
+		    figure_scaled(busy_figure(activity, slack_ns, has_unseen), 1e-9));
 	metrics_add(metrics, "gpu", "time", UNIT_SECONDS,
 		    figure_of(sum.wall_ns * 1e-9, BASIS_MEASURED));
 	add_parts(metrics, "gpu", &sum);
@@ -226,6 +227,17 @@ static void add_copies(GArray *metrics, const struct run *run)
 	add_count(metrics, "gpu", "copies", copies);
 }
 
+static struct figure kernels_figure(const struct run *run, const struct tally *tally)
+{
+	struct figure figure = figure_of(run->kernels.kernels, BASIS_MEASURED);
+
+	if (tally->unknown_graph_launches || tally->unseen_pauses) {
+		figure.low = figure.value;
+		figure.reason = "a lower bound: the kernels of some graphs are not known";
+	}
+	return figure;
+}
+
 void figures_add_run(GArray *metrics, const struct run *run)
 {
 	struct tally sum = {0};
@@ -250,7 +262,7 @@ void figures_add_run(GArray *metrics, const struct run *run)
 	metrics_add(metrics, "marks", "clock_error", UNIT_SECONDS,
 		    sum.clock_error_ns ? figure_of(sum.clock_error_ns * 1e-9, BASIS_MEASURED)
 				       : figure_unknown("no mark was read", BASIS_MEASURED));
-	add_count(metrics, "gpu", "kernels", run->kernels.kernels);
+	metrics_add(metrics, "gpu", "kernels", UNIT_COUNT, kernels_figure(run, &sum));
 	add_copies(metrics, run);
-	add_device_time(metrics, run);
+	add_device_time(metrics, run, sum.unseen_pauses);
 }

@@ -14,7 +14,7 @@ enum layer {
 	COPY_AWAITED, /* from its likeliest start to its likeliest end */
 	COPY_MAYBE,
 	COPY_BLURRED,
-	COPY_IN_GRAPH, /* a graph with kernels and large copies */
+	COPY_IN_GRAPH, /* a graph with kernels and large copies, or one that a trace left out */
 	WORK_SURE,
 	WORK_PENDING, /* a stream had something that it had not reached */
 	WORK_QUEUED,  /* from the return of its call to the end of work that was timed */
@@ -126,7 +126,10 @@ static void paint_other(struct ledger *ledger, const struct op *op)
 	} else if (op_crosses_link(op)) {
 		paint_copy(ledger, op);
 	} else if (op->kind == OP_HOLD) {
-		paint(ledger, HOLD_MAYBE, op->start_low_ns, op->end_high_ns);
+		paint(ledger,
+		      op->record_type == RECORD_HOLD && op->flags & OP_TRACED ? COPY_IN_GRAPH
+									      : HOLD_MAYBE,
+		      op->start_low_ns, op->end_high_ns);
 	} else if (op->kind == OP_MARK) {
 		paint(ledger, op->flags & OP_AWAITED ? MARK_DELAYS : MARK_ON_DEVICE,
 		      op->end_ns - op->mark.cost_ns, op->end_ns);

@@ -6,6 +6,7 @@ analyzer_sources += files(
   'figures-run.c',
   'kernels.c',
   'ledger.c',
+  'limits.c',
   'metric.c',
   'phase-sum.c',
   'process.c',

@@ -1,5 +1,6 @@
 #include "analysis/process.h"
 
+#include "analysis/limits.h"
 #include "timeline/graph.h"
 
 #define LEDGER_BACKLOG_CALLS 65536
@@ -90,6 +91,10 @@ G_GNUC_NO_INLINE static struct engine *engine_for(struct process *process, const
 	uint32_t lane = op->lane;
 	struct engine *engine = g_hash_table_lookup(process->lanes, GUINT_TO_POINTER(lane));
 
+	if (!engine && process->engines->len == LANE_LIMIT) {
+		process->has_more_lanes = true;
+		return process->last_engine;
+	}
 	if (!engine) {
 		engine = engine_new(&process->setup, lane);
 		g_hash_table_insert(process->lanes, GUINT_TO_POINTER(lane), engine);

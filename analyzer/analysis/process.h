@@ -23,6 +23,7 @@ struct process {
 	int64_t slack_ns; /* of the time that counts as busy, how much may have been pauses */
 	struct traced_busy busy;
 	bool worked;
+	_Atomic bool has_more_lanes; /* than LANE_LIMIT; the timeline's thread reads it */
 	bool is_under_way; /* in a watch: finish without the passes that are still held back */
 	int64_t first_ns, last_ns; /* of its work on any device */
 	struct split split;	   /* of that span */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/limits.h"
 #include "error.h"
 #include "terminal/terminal.h"
 
@@ -19,6 +20,8 @@ static void note_tally(struct run *run, const struct process *process)
 		{tally->blind_calls, "runtime calls had no driver call beneath them: a blind spot"},
 		{tally->unhooked_entries, "entry points could not be hooked: a blind spot"},
 		{tally->unknown_graph_launches, "graph launches ran nodes that are not known"},
+		{tally->unseen_pauses,
+		 "pauses may hold graphs that the trace has no times for; they count as residual"},
 	};
 
 	run->lost_records += tally->lost_records + tally->lost_marks;
@@ -90,12 +93,16 @@ static void read_process(struct run *run, struct source *source, const char *pat
 	courier_allow_thread(process_timeline(feed.process)->courier);
 	for (unsigned count = 1; (record = source->next(source, error)); count++) {
 		feed_add(&feed, record);
+		if (count % LIMITS_PERIOD_RECORDS == 0 && !limits_check(feed.process, path, error))
+			break;
 		if (count % PROGRESS_RECORDS == 0)
 			progress_show("analysing", path,
 				      source->progress ? 100 * source->progress(source) : 0,
 				      source->progress ? 100 : 0);
 	}
 	feed_finish(&feed);
+	if (!*error)
+		limits_check(feed.process, path, error);
 	progress_clear();
 }
 

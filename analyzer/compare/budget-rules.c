@@ -2,11 +2,10 @@
 #include "compare/budget.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "error.h"
+#include "read/text-file.h"
 
-#define FILE_LIMIT_BYTES (1 << 20)
 #define NAME_LIMIT 128
 #define EXAMPLES "as in 'ttft.p50 > 200ms' or 'decode.tokens_per_s < -5%%'"
 
@@ -102,35 +101,16 @@ bool budgets_add_rule(GArray *budgets, const char *rule, const char *origin, GEr
 	return true;
 }
 
-static char *read_text(const char *path, GError **error)
-{
-	g_autofree char *text = NULL;
-	struct stat status;
-	size_t length;
-
-	if (stat(path, &status) == 0 &&
-	    (status.st_size > FILE_LIMIT_BYTES || S_ISCHR(status.st_mode)))
-		g_set_error(error, GPUTAP_ERROR, 0, "%s: a budget file is 1 MiB of text at most",
-			    path);
-	else if (!g_file_get_contents(path, &text, &length, error))
-		return NULL;
-	else if (!g_utf8_validate(text, length, NULL))
-		g_set_error(error, GPUTAP_ERROR, 0, "%s: not UTF-8 text; save it as that", path);
-	else
-		return g_utf8_normalize(text + (g_str_has_prefix(text, "\ufeff") ? 3 : 0), -1,
-					G_NORMALIZE_NFKC);
-	return NULL;
-}
-
 bool budgets_add_file(GArray *budgets, const char *path, GError **error)
 {
-	g_autofree char *text = read_text(path, error);
+	g_autofree char *text = text_file_read(path, error);
 	size_t before = budgets->len;
 
 	if (!text)
 		return false;
 
-	g_auto(GStrv) lines = g_regex_split_simple("\\R", text, 0, 0);
+	g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+	g_auto(GStrv) lines = g_regex_split_simple("\\R", plain, 0, 0);
 
 	for (size_t i = 0; lines[i]; i++) {
 		g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "error.h"
+
 #define NODE_LIMIT 1000000
 #define DEPTH_LIMIT 32
 
@@ -71,6 +73,10 @@ struct tree *tree_read(const char *path, const char *const *foreign, enum json_o
 
 	*outcome = json_parse_file(path, take_token, &builder, error);
 	g_free(builder.key);
+	if (builder.nodes == NODE_LIMIT || builder.depth == DEPTH_LIMIT) {
+		g_clear_error(error);
+		(void)fail(error, "%s: past the limit of a million values, 32 levels deep", path);
+	}
 	return builder.root;
 }
 

@@ -4,6 +4,7 @@
 
 #include "error.h"
 #include "kernel-names.h"
+#include "read/text-file.h"
 
 #define RANGE_PREFIX "range "
 
@@ -147,15 +148,11 @@ static bool add_text(struct roles *roles, const char *text, GError **error)
 
 static bool add_file(struct roles *roles, const char *path, GError **error)
 {
-	g_autofree char *text = NULL;
-	size_t length;
+	g_autofree char *text = text_file_read(path, error);
 
-	if (!g_file_get_contents(path, &text, &length, error))
+	if (!text)
 		return false;
-	if (!g_utf8_validate(text, length, NULL))
-		return fail(error, "%s: not UTF-8 text; save it as UTF-8", path);
-	g_strdelimit(text, "\r", '\n');
-	if (add_text(roles, text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), error))
+	if (add_text(roles, g_strdelimit(text, "\r", '\n'), error))
 		return true;
 	g_prefix_error(error, "%s: ", path);
 	return false;

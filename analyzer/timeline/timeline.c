@@ -145,6 +145,7 @@ static void read_effect(struct timeline *timeline, const struct record *record, 
 		break;
 	case RECORD_HOLD:
 		op->kind = OP_HOLD;
+		timeline->tally.unseen_pauses += !!(field[CALL_FLAGS] & FLAG_TIMED);
 		break;
 	case RECORD_EVENT_RECORD:
 		op->kind = OP_RECORD;
@@ -200,9 +201,9 @@ static void add_node(struct timeline *timeline, const struct record *record)
 		return;
 	if (!(record->field[CALL_FLAGS] & FLAG_DISABLED))
 		read_effect(timeline, record, &node);
-	g_hash_table_insert(
-		timeline->graphs, id,
-		graph_set_node(graph, record->serial, &node, ++timeline->graph_versions));
+	graph = graph_set_node(graph, record->serial, &node, ++timeline->graph_versions);
+	g_hash_table_insert(timeline->graphs, id, graph);
+	timeline->most_nodes = MAX(timeline->most_nodes, ((struct graph *)graph)->nodes->len);
 }
 
 /* It tells of memory, and counts as nothing. */
@@ -395,6 +396,9 @@ void timeline_add(struct timeline *timeline, const struct record *record)
 		courier_send_record(timeline->courier, record);
 		break;
 	default:
+		if (record->type < RECORD_LAUNCH)
+			timeline->defined_bytes +=
+				strlen(record->text) + record->pointer_count * sizeof(uint64_t);
 		catalog_define(&timeline->catalog, record);
 		courier_send_record(timeline->courier, record);
 	}
@@ -417,6 +421,7 @@ void tally_add(struct tally *sum, const struct tally *tally)
 	sum->captured_calls += tally->captured_calls;
 	sum->blind_calls += tally->blind_calls;
 	sum->unknown_graph_launches += tally->unknown_graph_launches;
+	sum->unseen_pauses += tally->unseen_pauses;
 	sum->marks += tally->marks;
 	sum->lost_marks += tally->lost_marks;
 	sum->lost_records += tally->lost_records;

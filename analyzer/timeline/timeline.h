@@ -13,6 +13,7 @@ struct tally {
 	uint64_t calls, launch_calls, graph_launches;
 	uint64_t failed_calls, captured_calls, blind_calls;
 	uint64_t unknown_graph_launches; /* whose nodes are not all known */
+	uint64_t unseen_pauses; /* in which graphs may have run that a trace has no times for */
 	uint64_t marks, lost_marks;
 	uint64_t lost_records, unhooked_entries;
 	int64_t clock_error_ns;
@@ -28,6 +29,7 @@ struct timeline {
 	GHashTable *graphs; /* id -> struct graph */
 	uint64_t graph_versions;
 	struct courier *courier;
+	uint64_t most_nodes, defined_bytes; /* for the limits */
 	struct op blank; /* all zeros: a copy is several times as fast as the `rep stos` that clears
 			    one */
 };
