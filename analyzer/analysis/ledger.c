@@ -92,7 +92,7 @@ static inline void paint_kernel(struct ledger *ledger, const struct op *op)
 	paint(ledger, KERNEL_SURE, op->busy_from_ns, op->end_low_ns);
 	if (op->active_from_ns < op->busy_from_ns)
 		paint(ledger, WORK_SURE, op->active_from_ns, op->end_low_ns);
-	if (op_is_timed(op))
+	if (op_is_timed(op) && !(op->flags & OP_BRIEF))
 		paint_timed_kernel(ledger, op);
 	else
 		paint(ledger, KERNEL_OPEN, op->start_low_ns, op->end_high_ns);

@@ -97,7 +97,7 @@ static struct estimate estimate_kernels(const struct shapes *shapes, int device)
 		const struct shape *shape = shapes_used(shapes, i);
 
 		if (shape->stream == busiest->stream && shape->samples)
-			estimate.main_ns += shape_time_ns(shape);
+			estimate.main_ns += shape_time_ns(shape) - shape_doubt_ns(shape);
 	}
 	return estimate;
 }

@@ -106,11 +106,13 @@ static inline uint64_t key_of(const struct op *op, enum phase phase)
 static void add_sample(struct shape *shape, const struct op *op)
 {
 	int64_t ns = op->end_ns - op->start_ns;
+	bool brief = op->flags & OP_BRIEF;
 
-	shape->timed++;
-	shape->timed_ns += ns;
+	shape->timed += !brief;
+	shape->timed_ns += brief ? 0 : ns;
 	shape->samples += shape->samples < SAMPLE_MEMORY;
 	shape->mean_ns += (ns - shape->mean_ns) / shape->samples;
+	shape->brief_ns += ((brief ? ns : 0) - shape->brief_ns) / shape->samples;
 }
 
 static void forget_window(struct shapes *shapes)
@@ -162,6 +164,11 @@ double shape_time_ns(const struct shape *shape)
 	if (!shape->samples)
 		return NAN;
 	return shape->timed_ns + (shape->calls - shape->timed) * shape->mean_ns;
+}
+
+double shape_doubt_ns(const struct shape *shape)
+{
+	return (shape->calls - shape->timed) * shape->brief_ns;
 }
 
 double shapes_mean_ns(const struct shapes *shapes, const struct op *op, enum phase phase)

@@ -12,11 +12,12 @@ struct shape {
 	uint16_t device;
 	bool waits, hides_waits; /* a collective or a spin; a graph that holds one */
 	uint32_t samples;
-	double mean_ns; /* of the latest samples */
+	double mean_ns;	 /* of the latest samples */
+	double brief_ns; /* of that, the part from those that are only an upper bound */
 
 	/* In the current window */
-	uint32_t calls, timed;
-	uint32_t launches; /* the calls that the host made one by one */
+	uint32_t calls, timed; /* a brief one is not */
+	uint32_t launches;     /* the calls that the host made one by one */
 	int64_t timed_ns;
 	double bound_ns; /* that the others can have taken, while there is no sample */
 	int64_t host_ns; /* from the return of the launch before each to its own */
@@ -41,5 +42,7 @@ static inline const struct shape *shapes_used(const struct shapes *shapes, size_
 
 /* The device time of the window's launches of that shape; NAN if it has never been timed. */
 double shape_time_ns(const struct shape *shape);
+/* The part of that which they may not have taken. */
+double shape_doubt_ns(const struct shape *shape);
 /* That of one launch like `op`; likewise. */
 double shapes_mean_ns(const struct shapes *shapes, const struct op *op, enum phase phase);

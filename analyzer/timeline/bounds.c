@@ -9,6 +9,7 @@
 /* A sync that returns later than this fraction of that would explain was itself late. */
 #define COPY_SLOW_FRACTION 5
 #define TYPICAL_LATENCY_NS 4000
+#define LATENCY_JITTER_NS 200
 
 static struct node *node_before(const struct nodes *window, struct node *node)
 {
@@ -290,6 +291,18 @@ static void find_isolation(const struct nodes *window, struct node *node)
 		before->op.flags &= ~OP_ISOLATED;
 }
 
+/* A mark that was no longer on its way than the kernel before it met an idle stream. */
+static void find_brief(const struct node *mark, struct node *before)
+{
+	struct op *kernel = &before->op;
+	int64_t own_ns = mark->op.end_ns - mark_cost(mark) - mark->op.call_end_ns;
+
+	if (kernel->kind == OP_KERNEL && !is_fixed(before) && own_ns <= LAUNCH_LATENCY_NS &&
+	    own_ns <= kernel->start_ns - kernel->call_end_ns + LATENCY_JITTER_NS &&
+	    kernel->start_ns - kernel->call_end_ns <= LAUNCH_LATENCY_NS)
+		kernel->flags |= OP_BRIEF;
+}
+
 static void settle(const struct nodes *window, struct node *node, int64_t horizon_ns)
 {
 	struct op *op = &node->op;
@@ -314,6 +327,8 @@ static void settle(const struct nodes *window, struct node *node, int64_t horizo
 	op->start_ns = best_start(node, node_before(window, node));
 	find_busy_stretch(window, node);
 	find_isolation(window, node);
+	if (op->flags & OP_PINNED && node_before(window, node))
+		find_brief(node, node_before(window, node));
 }
 
 /* A mark delays a kernel if nothing but marks takes time between the two. */
@@ -335,7 +350,7 @@ static void find_delaying_marks(const struct nodes *window)
 
 static void enlist(struct nodes *window, struct node *node, uint32_t run_behind)
 {
-	node->op.flags &= ~(OP_PINNED | OP_AWAITED | OP_UNBOUNDED | OP_ISOLATED);
+	node->op.flags &= ~(OP_PINNED | OP_AWAITED | OP_UNBOUNDED | OP_ISOLATED | OP_BRIEF);
 	node->held = node->gate = NULL;
 	node->claimed = false;
 	node->run_behind = run_behind;

@@ -69,6 +69,7 @@ enum op_flag {
 	OP_HOLD_TIMED = 1 << 16,  /* a copy whose waiter was seen to arrive and to go on */
 	OP_TIMING = 1 << 17,	  /* a record of an event that keeps the time */
 	OP_NEW_GRAPH = 1 << 18,	  /* the first launch of its version of a graph */
+	OP_BRIEF = 1 << 19,	  /* a kernel that was over before the mark after it arrived */
 };
 
 /* Who was the first to need a copy. */

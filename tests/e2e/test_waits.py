@@ -197,6 +197,14 @@ def test_samples_settle_a_host_bound_engine(run):
     assert eager.metrics["decode.ledger.compute"]["basis"] == "sampled"
 
 
+@pytest.mark.once
+def test_a_kernel_shorter_than_a_marks_call_is_not_taken_for_that_long(run):
+    eager = run(*SMALL, "--launch-delay-us", 10, "--generate", 100, GPUTAP_SIM_EVENT_HOST_NS=5000)
+    compute, residual = eager["decode.ledger.compute"], eager["decode.ledger.residual"]
+    assert compute < eager.true("compute_ns") < compute + residual
+    assert eager["decode.kernel_share"] is None
+
+
 @pytest.mark.parametrize("cupti", [{}, {"GPUTAP_CUPTI": "off"}], ids=["cupti", "marks"])
 @pytest.mark.parametrize("shape", ["--busy-percent 20", "--graphs", "--offload 2 --run-ahead"])
 def test_little_is_left_where_everything_is_timed(build, run, shape, cupti):
