@@ -6,6 +6,7 @@
 #include "read/input-file.h"
 
 #define BLOCK_BYTES (1 << 17)
+#define ROW_LIMIT_BYTES (1 << 20)
 #define LINES_ABOVE_HEADER_LIMIT 100000
 
 struct csv {
@@ -56,7 +57,7 @@ static bool read_line(struct csv *table, GError **error)
 		table->line_ended = end;
 		table->taken += length + table->line_ended;
 		g_string_append_len(line, start, length);
-		if (line->len + table->row->len > CSV_ROW_LIMIT_BYTES)
+		if (line->len + table->row->len > ROW_LIMIT_BYTES)
 			return line_fail(table, error, "a row of over 1 MiB");
 	}
 	while (line->len && line->str[line->len - 1] == '\r')
@@ -100,8 +101,11 @@ static bool split_line(struct csv *table, bool quoted)
 				return true;
 		} else {
 			const char *stop = memchr(text, table->separator, end - text) ?: end;
+			size_t length = stop - text;
 
-			g_string_append_len(table->row, text, stop - text);
+			while (length && text[length - 1] == ' ')
+				length--;
+			g_string_append_len(table->row, text, length);
 			text = stop;
 		}
 		g_string_append_c(table->row, '\0');

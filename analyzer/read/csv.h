@@ -7,7 +7,6 @@
 
 #include "read/decimal.h"
 
-#define CSV_ROW_LIMIT_BYTES (1 << 20)
 #define CSV_NO_COLUMN (-1)
 
 typedef struct csv csv;

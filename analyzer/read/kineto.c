@@ -24,7 +24,7 @@ enum place {
 	BLOCK,
 	BLOCK_AXIS,
 	PID,
-	/* Plain numbers of an event */
+	/* Plain numbers of an event, in the order that it has them */
 	CORRELATION,
 	STREAM,
 	DEVICE,
@@ -106,8 +106,14 @@ struct event {
 	enum category category;
 	bool named;
 	int64_t start_ns, duration_ns;
-	int64_t pid, tid, correlation, device, stream, bytes, copy_kind;
-	int64_t event, record_stream, record_correlation;
+	int64_t pid, tid;
+	union {
+		struct {
+			int64_t correlation, stream, device, bytes, copy_kind;
+			int64_t event, record_stream, record_correlation;
+		};
+		int64_t numbers[RECORD_CORRELATION - CORRELATION + 1]; /* by place */
+	};
 	uint32_t grid[3], block[3];
 };
 
@@ -186,28 +192,6 @@ static int64_t thread_for(const char *text, size_t length)
 	return (uint32_t)decimal_read(text + skipped, length - skipped, 0);
 }
 
-static int64_t *event_number(struct event *event, int place)
-{
-	switch (place) {
-	case CORRELATION:
-		return &event->correlation;
-	case STREAM:
-		return &event->stream;
-	case DEVICE:
-		return &event->device;
-	case BYTES:
-		return &event->bytes;
-	case COPY_KIND:
-		return &event->copy_kind;
-	case EVENT_ID:
-		return &event->event;
-	case RECORD_STREAM_ID:
-		return &event->record_stream;
-	default:
-		return &event->record_correlation;
-	}
-}
-
 static void take_fact(struct reader *reader, int place, const char *text, size_t length)
 {
 	struct trace *trace = reader->trace;
@@ -277,7 +261,7 @@ static bool take_value(void *data, int place, const char *text, size_t length)
 		break;
 	default:
 		if (place >= CORRELATION && place <= RECORD_CORRELATION)
-			*event_number(event, place) = number_for(text, length, 0);
+			event->numbers[place - CORRELATION] = number_for(text, length, 0);
 		else
 			take_fact(reader, place, text, length);
 	}
@@ -435,14 +419,7 @@ static void take_open(void *data, int place)
 		.duration_ns = -1,
 		.pid = -1,
 		.tid = -1,
-		.correlation = -1,
-		.device = -1,
-		.stream = -1,
-		.bytes = -1,
-		.copy_kind = -1,
-		.event = -1,
-		.record_stream = -1,
-		.record_correlation = -1,
+		.numbers = {-1, -1, -1, -1, -1, -1, -1, -1},
 	};
 	struct reader *reader = data;
 
@@ -460,9 +437,9 @@ static bool take_close(void *data, int place)
 {
 	struct reader *reader = data;
 
-	if ((place == PROPERTIES || (place == EVENT && (reader->event.category > CATEGORY_OTHER ||
-							reader->trace->merged))) &&
-	    !trace_admit(reader->trace))
+	bool kept = reader->event.category > CATEGORY_OTHER || reader->trace->merged;
+
+	if ((place == PROPERTIES || (place == EVENT && kept)) && !trace_admit(reader->trace))
 		return false;
 	if (place == EVENT)
 		finish_event(reader);
@@ -472,10 +449,9 @@ static bool take_close(void *data, int place)
 	       !reader->process->ops->len;
 }
 
-static void set_driver_version(G_GNUC_UNUSED void *number, void *device, void *data)
+static void set_driver_version(G_GNUC_UNUSED void *number, void *device, void *version)
 {
-	((struct traced_device *)device)->field[DEVICE_DRIVER_VERSION] =
-		((const struct reader *)data)->driver_version;
+	((struct traced_device *)device)->field[DEVICE_DRIVER_VERSION] = *(uint64_t *)version;
 }
 
 bool kineto_load(struct trace *trace, const char *path, GError **error)
@@ -495,6 +471,6 @@ bool kineto_load(struct trace *trace, const char *path, GError **error)
 				     path);
 	for (size_t i = 0; i < trace->processes->len; i++)
 		traced_process_describe_unlisted(trace->processes->pdata[i]);
-	g_hash_table_foreach(reader.process->devices, set_driver_version, &reader);
+	g_hash_table_foreach(reader.process->devices, set_driver_version, &reader.driver_version);
 	return true;
 }

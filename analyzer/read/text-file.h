@@ -3,5 +3,5 @@
 
 #include <glib.h>
 
-/* UTF-8, without a byte-order mark. NULL on failure. */
+/* UTF-8, without a byte-order mark or no-break spaces. NULL on failure. */
 char *text_file_read(const char *path, GError **error);

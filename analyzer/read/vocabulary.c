@@ -69,13 +69,13 @@ enum direction vocabulary_direction(const char *name)
 {
 	static const struct {
 		enum direction direction;
-		const char *spellings[4];
+		const char *spellings[6];
 	} known[] = {
 		{DIRECTION_UPLOAD, {"hosttodevice", "hosttoarray", "htod", "htoa"}},
 		{DIRECTION_READ_BACK, {"devicetohost", "arraytohost", "dtoh", "atoh"}},
 		{DIRECTION_PEER, {"peertopeer", "ptop"}},
 		{DIRECTION_ON_HOST, {"hosttohost", "htoh"}},
-		{DIRECTION_ON_DEVICE, {"devicetodevice", "dtod", "array", "ato"}},
+		{DIRECTION_ON_DEVICE, {"devicetodevice", "dtod", "dtoa", "array", "ato"}},
 	};
 	char letters[64] = "";
 
@@ -83,10 +83,10 @@ enum direction vocabulary_direction(const char *name)
 		if (g_ascii_isalpha(*name))
 			letters[length++] = g_ascii_tolower(*name);
 	for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-		for (size_t j = 0; j < 4 && known[i].spellings[j]; j++)
+		for (size_t j = 0; known[i].spellings[j]; j++)
 			if (strstr(letters, known[i].spellings[j]))
 				return known[i].direction;
-	return strstr(letters, "dtoa") ? DIRECTION_ON_DEVICE : DIRECTION_UNKNOWN;
+	return DIRECTION_UNKNOWN;
 }
 
 enum direction vocabulary_copy_kind(int64_t kind)

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'demangle.c',
   'image.c',
   'lines.c',
   'plumbing.c',

@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbols/demangle.h"
 #include "symbols/image.h"
 #include "symbols/lines.h"
 #include "symbols/plumbing.h"
 
 #define FRAME_OFFSET_MASK ((UINT64_C(1) << FRAME_OBJECT_SHIFT) - 1)
-
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 struct stack {
 	struct site *site; /* NULL until it is asked for */
@@ -105,8 +104,7 @@ static const char *past_return_type(const char *name)
 static const char *function_plain(struct symbols *symbols, const char *symbol)
 {
 	g_autofree char *name = g_strndup(symbol, strcspn(symbol, ".@"));
-	g_autofree char *plain =
-		g_str_has_prefix(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+	g_autofree char *plain = demangle(name);
 
 	if (plain)
 		cut_parameters(plain);

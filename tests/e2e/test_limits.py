@@ -5,6 +5,7 @@ import gzip
 import json
 import resource
 import sqlite3
+import string
 import struct
 import subprocess
 
@@ -129,6 +130,12 @@ def test_ranges_that_all_cross_take_no_longer_than_others(build, tmp_path):
     assert capped(build, "report", tmp_path / "trace").returncode == 0
 
 
+def test_a_name_that_demangles_to_terabytes(build, tmp_path):
+    name = "_Z1f1aIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in string.digits + string.ascii_uppercase)
+    (tmp_path / "trace").write_text(json.dumps([tracers.span("kernel", name, 1, 2)]))
+    assert name in capped(build, "kernels", "--format", "json", tmp_path / "trace").stdout
+
+
 KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
 COUNT = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n {})"
 
@@ -194,6 +201,11 @@ def log(build, tmp_path_factory):
 @pytest.mark.parametrize("arguments", [("diff", "--budget"), ("report", "--kernel-names")])
 def test_a_text_that_never_ends(build, log, arguments):
     assert "1 MiB of text at most" in refusal(build, *arguments, "/dev/zero", log)
+
+
+def test_a_budget_of_many_lines(build, log, tmp_path):
+    (tmp_path / "budget").write_text("#\n" * 10_000 + "gpu.span > 1s")
+    assert "over 10000 lines" in refusal(build, "diff", "--budget", tmp_path / "budget", log)
 
 
 @pytest.mark.parametrize("value", [b"[" * 40, b"[" + b"1," * 1_100_000], ids=["deep", "wide"])

@@ -208,7 +208,13 @@ NSYS_LINES = (
     [
         (list, {"lineterminator": "\r\n"}, lambda text: "\ufeff" + text),
         (list, {}, lambda text: f"[1/8] [===100%] r\n{NSYS_LINES}{text}\nProcessing [r]\nA,B\n1,2"),
-        (list, {}, lambda text: text.replace("(ns)", "(NS)").replace(",7,", ", 7, ")),
+        (
+            list,
+            {},
+            lambda text: (
+                text.replace("(ns)", "(NS)").replace(",7,", ", 7, ").replace("norm", "norm ", 1)
+            ),
+        ),
         (list, {}, lambda text: text.replace("Start (ns)", "Start:ts_ns")),
         (list, {"delimiter": "\t"}, str.rstrip),
         (list, {"delimiter": ";"}, lambda text: text.replace(".", ",")),

@@ -4,7 +4,25 @@ import subprocess
 
 import pytest
 from seeds import TARGETS
-from support import host
+from support import analyzer, host
+
+FINDINGS = sorted((host.ROOT / "tests/fixtures/findings").iterdir())
+COMMANDS = [
+    "report",
+    "report -f html",
+    "steps -f json",
+    "kernels",
+    "waits",
+    "export -f perfetto -o -",
+]
+
+
+@pytest.mark.parametrize("path", FINDINGS, ids=lambda path: path.stem)
+def test_a_finding(build, path):
+    """The sanitized pass is the one that sees an overflow."""
+    for command in COMMANDS:
+        done = analyzer.gputap(build, *command.split(), path, env={"LC_ALL": "C"})
+        assert done.returncode == 0 and "runtime error" not in done.stderr, done.stderr
 
 
 @pytest.mark.long
