@@ -30,8 +30,8 @@ analyzer_deps = [
   dependency('sqlite3', include_type: 'system'),
   dependency('yajl', include_type: 'system'),
   dependency('zlib', include_type: 'system'),
-  # For __cxa_demangle.
-  cc.find_library('stdc++'),
+  # For its demangler.
+  cc.find_library('supc++', static: true),
 ]
 
 analyzer_sources = []

@@ -6,6 +6,7 @@
 #include "error.h"
 #include "read/text-file.h"
 
+#define LINE_LIMIT 10000
 #define NAME_LIMIT 128
 #define EXAMPLES "as in 'ttft.p50 > 200ms' or 'decode.tokens_per_s < -5%%'"
 
@@ -115,6 +116,8 @@ bool budgets_add_file(GArray *budgets, const char *path, GError **error)
 	for (size_t i = 0; lines[i]; i++) {
 		g_autofree char *origin = g_strdup_printf("%s:%zu", path, i + 1);
 
+		if (i == LINE_LIMIT)
+			return fail(error, "%s: has over %d lines", path, LINE_LIMIT);
 		*strchrnul(lines[i], '#') = '\0';
 		if (*g_strstrip(lines[i]) && !budgets_add_rule(budgets, lines[i], origin, error))
 			return false;

@@ -2,19 +2,15 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "symbols/demangle.h"
+
 #include "render/words.h"
 
 #define TEMPLATE_LIMIT 28
 
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
-
 char *words_demangled(const char *kernel_name)
 {
-	char *plain = g_str_has_prefix(kernel_name, "_Z")
-			      ? __cxa_demangle(kernel_name, NULL, NULL, NULL)
-			      : NULL;
-
-	return plain ? plain : g_strdup(kernel_name);
+	return demangle(kernel_name) ?: g_strdup(kernel_name);
 }
 
 /* The bracket that closes the one at `open`, or the end of the text. */
