@@ -1,5 +1,6 @@
 #include "export/step-tracks.h"
 
+#include "render/held-launch.h"
 #include "render/step-rows.h"
 #include "render/words.h"
 
@@ -152,19 +153,6 @@ static void draw_counters(struct step_tracks *tracks, const struct step *step)
 	}
 }
 
-/* `ops` has the launches from the last stall's on, since stalls come in order of time. */
-static const struct op *find_held(const struct op **ops, const struct op *end,
-				  const struct op *copy)
-{
-	while (*ops < end && (*ops)->end_ns <= copy->start_ns)
-		++*ops;
-	for (const struct op *op = *ops; op < MIN(end, *ops + 4096); op++)
-		if (op->kind == OP_KERNEL && op->launch.kernel == copy->copy.held &&
-		    op->call_begin_ns >= copy->call_begin_ns && op->end_ns > copy->end_ns)
-			return op;
-	return NULL;
-}
-
 static void draw_stall(struct step_tracks *tracks, const struct stall *stall)
 {
 	static struct words_memo names = {words_short_name, NULL};
@@ -181,17 +169,14 @@ static void draw_stall(struct step_tracks *tracks, const struct stall *stall)
 
 static void draw_stalls(struct step_tracks *tracks, const struct step *step)
 {
-	const struct op *ops = step->window->ops, *end = ops + step->window->op_count;
-
-	for (size_t i = 0; i < step->statement->stall_count; i++) {
+	for (size_t i = 0, first = 0; i < step->statement->stall_count; i++) {
 		const struct stall *stall = &step->statement->stalls[i];
 
 		if (!stall->exposed_ns)
 			continue;
 		draw_stall(tracks, stall);
 
-		const struct op *held =
-			stall->copy.copy.held ? find_held(&ops, end, &stall->copy) : NULL;
+		const struct op *held = held_launch(step->window, &first, &stall->copy);
 
 		if (held)
 			stream_tracks_link(tracks->streams, &stall->copy, held);

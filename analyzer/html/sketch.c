@@ -1,6 +1,7 @@
 #include "html/sketch.h"
 
 #include "gputap/order.h"
+#include "render/held-launch.h"
 #include "timeline/graph.h"
 
 #define BAR_LIMIT 1200
@@ -155,25 +156,14 @@ static void sketch_add_bars(struct sketch *sketch, const struct step *step, GStr
 	}
 }
 
-/* The first launch of the kernel that the copy held up which cannot have been over before it. */
-static const struct op *held_launch(const struct window *window, const struct op *copy)
-{
-	for (const struct op *op = window->ops; op < window->ops + window->op_count; op++)
-		if (op_launches(op) && op->call_begin_ns >= copy->call_begin_ns &&
-		    op->start_high_ns >= copy->end_low_ns &&
-		    (op->kind == OP_GRAPH || op->launch.kernel == copy->copy.held))
-			return op;
-	return NULL;
-}
-
 static void sketch_add_arrows(struct sketch *sketch, const struct step *step)
 {
-	for (size_t i = 0; i < step->statement->stall_count; i++) {
+	for (size_t i = 0, first = 0; i < step->statement->stall_count; i++) {
 		const struct stall *stall = &step->statement->stalls[i];
 		const struct op *copy = &stall->copy, *launch;
 
-		if (!copy->copy.held || stall->exposed_ns <= ARROW_SHARE * sketch_time_ns(sketch) ||
-		    !(launch = held_launch(step->window, copy)))
+		if (stall->exposed_ns <= ARROW_SHARE * sketch_time_ns(sketch) ||
+		    !(launch = held_launch(step->window, &first, copy)))
 			continue;
 
 		struct arrow arrow = {

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.results import Results
 
 # A command is not repeated once it has had this long.
-REPEAT_SECONDS = 2
+REPEAT_SECONDS = 1.5
 PLAIN_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
 
 

@@ -72,6 +72,11 @@ def recorded(bench: Bench, kind: str, requests: int) -> Path:
 
 
 def requests_for(bench: Bench, kind: str, records: float) -> int:
-    """How many requests make about so many records."""
-    few, more = (census(bench, recorded(bench, kind, requests)).records for requests in (20, 40))
-    return max(1, round(records * bench.scale * 20 / (more - few)))
+    """How many requests make about so many records. A run's first ones have more marks, so the
+    guess is made twice."""
+    requests = 100
+    for _ in range(2):
+        probe = min(max(requests // 20, 2), 1000)
+        few, more = (census(bench, recorded(bench, kind, n)).records for n in (probe, 2 * probe))
+        requests = round(records * bench.scale * probe / (more - few))
+    return requests

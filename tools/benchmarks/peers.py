@@ -46,7 +46,8 @@ def less_start(cost: Cost, start: Cost) -> Cost:
 def add(table: Table, trace: str, command: str, ours: Cost, peer: str, theirs: Cost) -> None:
     table.add(
         *(trace, f"`{command}`", ours.wall_s, ours.cpu_s, round(ours.peak_mib)),
-        *(peer, theirs.wall_s, theirs.cpu_s, round(theirs.peak_mib), theirs.wall_s / ours.wall_s),
+        *(peer, theirs.wall_s, theirs.cpu_s, round(theirs.peak_mib)),
+        *(theirs.wall_s / ours.wall_s, theirs.cpu_s / ours.cpu_s),
     )
 
 
@@ -92,6 +93,7 @@ def measure_nsys(bench: Bench, table: Table) -> None:
 
 def measure(bench: Bench) -> None:
     costs = ("Wall s", "CPU s", "MiB")
-    table = bench.results.table("Peers", "Trace", "Command", *costs, "Peer", *costs, "Wall ratio")
+    ratios = ("Wall ratio", "CPU ratio")
+    table = bench.results.table("Peers", "Trace", "Command", *costs, "Peer", *costs, *ratios)
     measure_pytorch(bench, table)
     measure_nsys(bench, table)

@@ -38,7 +38,7 @@ COMMANDS = [
 
 
 def lengths(bench: Bench, kind: str, records: float) -> tuple[int, int]:
-    requests = logs.requests_for(bench, kind, records / FACTOR)
+    requests = max(logs.requests_for(bench, kind, records) // FACTOR, 1)
     return requests, requests * FACTOR
 
 
