@@ -67,6 +67,8 @@ const GString *file_at(const GPtrArray *files, size_t index)
 
 char *file_save(char *name, const GString *file)
 {
+	/* Before 2.78, GLib leaves the end of a longer file in place. */
+	remove(name);
 	g_assert_true(g_file_set_contents_full(name, file->str, file->len, G_FILE_SET_CONTENTS_NONE,
 					       0600, NULL));
 	return name;
@@ -77,8 +79,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	g_autoptr(GPtrArray) files = files_split(data, size);
 	g_autoptr(GString) joined = g_string_new(NULL);
+	GString *one = files->pdata[g_rand_int_range(random, 0, files->len)];
+	GString *other = files->pdata[g_rand_int_range(random, 0, files->len)];
 
-	target->mutate(files->pdata[g_rand_int_range(random, 0, files->len)], random);
+	/* A longer file has more in it to go wrong. */
+	target->mutate(one->len > other->len ? one : other, random);
 	for (size_t i = 0; i < files->len; i++)
 		g_string_append_len(g_string_append(joined, i ? FUZZ_DIVIDER : ""),
 				    file_at(files, i)->str, file_at(files, i)->len);

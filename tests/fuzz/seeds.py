@@ -126,11 +126,17 @@ def model_seeds(scratch):
     yield [json.dumps({"weight_map": dict.fromkeys(tensors, "a.safetensors")}).encode()]
 
 
+def saved_report(logs):
+    """No more than diff reads, and few metrics, so that most changes count."""
+    report = analyzer.report(BUILD, logs)
+    kept = {key: report[key] for key in ("schema", "run", "processes", "baseline")}
+    metrics = {name: m for name, m in report["metrics"].items() if ".ledger." not in name}
+    return json.dumps(kept | {"metrics": metrics}).encode()
+
+
 def settings_seeds(scratch):
-    reports = [
-        json.dumps(analyzer.report(BUILD, record(scratch / str(number), arguments))).encode()
-        for number, arguments in enumerate(["", "--step-delay-us 300 --storm 3"])
-    ]
+    runs = enumerate(["", "--step-delay-us 300 --storm 3"])
+    reports = [saved_report(record(scratch / str(n), arguments)) for n, arguments in runs]
     budget = b"# limits\nttft.p50 > 200ms\ndecode.tokens_per_s < -5%\ndecode.bandwidth<=1GiB/s\n"
     yield [*reports, budget, b"2%", b"gpu,loss", b"prefill.*"]
     yield [b"[experts]\na = *moe*; 'x?'\n[range decode]\nb = run(?<generating>\\d+) # why\n"]

@@ -1,5 +1,6 @@
 """A short run of each fuzzer, and what earlier runs found."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -26,6 +27,7 @@ def test_a_finding(build, path):
 
 
 @pytest.mark.long
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang and libclang-rt-dev")
 def test_each_target():
     argv = [host.ROOT / "tools/fuzz", "20", *TARGETS]
     done = subprocess.run(argv, capture_output=True, text=True, errors="replace")
