@@ -407,8 +407,9 @@ void order_advance(struct order *order)
 
 void order_finish(struct order *order)
 {
-	if (order->count)
-		complete(order, order->count);
+	if (!order->count)
+		return;
+	complete(order, order->count);
 	courier_deliver_ops(order->courier, order->nodes + order->passed,
 			    order->nodes + order->count);
 }
