@@ -1,5 +1,6 @@
 #include "timeline/order.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "timeline/graph.h"
@@ -89,6 +90,9 @@ static void grow(struct order *order)
 	order->nodes = g_renew(struct node, order->nodes, order->capacity);
 	order->window.standings = g_realloc(order->window.standings, order->capacity);
 	order->window.resolved = g_renew(struct node *, order->window.resolved, order->capacity);
+	/* The two that it replaces would stay resident, as holes in the heap. */
+	if (order->capacity > SPARE_LIMIT_NODES)
+		malloc_trim(0);
 }
 
 G_ALWAYS_INLINE static inline uint64_t node_append(struct order *order, const struct op *op,
