@@ -250,6 +250,10 @@ static void count_outputs(const struct counter *counter, const struct witnesses 
 	     (tokens > COMMON_GRID && witnesses_return_rows(witnesses, tokens) &&
 	      (anatomy->drafts || witnesses_uploads_of(witnesses, rows) > 2))))
 		rows = tokens;
+	/* Drafts may hide the sampler, but the rows to verify are uploaded beside the ids. */
+	if (count->reading.firm && tokens > COMMON_GRID && bytes == 4 * (uint64_t)tokens &&
+	    witnesses_pick_rows(witnesses, tokens))
+		rows = tokens;
 	count->sampled = rows && is_sampled(witnesses, rows);
 	count->outputs = tokens && rows > tokens ? 0 : rows;
 	if (!tokens || !output_tells_rows(counter, witnesses))
@@ -262,7 +266,8 @@ static void count_outputs(const struct counter *counter, const struct witnesses 
 
 	/* Kernels that only finish the logits are no sampler. */
 	count->sampled &= !sized || count->row_bytes <= IDS_BUFFER_BYTES;
-	if (count->sampled && count->outputs && (rows == tokens || !pieces || !sized))
+	if (count->outputs && (rows == tokens ? count->sampled || bytes == 4 * (uint64_t)rows
+					      : count->sampled && (!pieces || !sized)))
 		return;
 	if (sized)
 		count->outputs = MIN(sized, most);

@@ -5,8 +5,9 @@
 #include "steps/lap.h"
 #include "steps/rows.h"
 
-/* A longer run of ops is no step. */
+/* A longer run of ops is no step. So many of a graph's kernels count as one. */
 #define PASS_LIMIT_OPS 131072
+#define REPLAYED_AN_OP 8
 /* Launches with no weight are surveyed once there are this many, or so many times those that the
  * last survey left. */
 #define SURVEY_MIN_LAUNCHES 2048
@@ -26,9 +27,10 @@ struct cutter {
 	GArray *array;	      /* up to SPARE_OPS longer than `count` */
 	const struct op *ops; /* its data */
 	size_t count;
+	size_t graph_ops; /* what their graphs add toward the limit */
 	bool any_range, any_body;
 	bool barren;	/* the latest run that was too long had no pass in it */
-	size_t scanned; /* by the sweep */
+	size_t scanned; /* by the lap */
 	struct lap lap;
 	struct survey *survey;
 	uint64_t survey_at; /* launches */
@@ -56,6 +58,20 @@ void cutter_free(struct cutter *cutter)
 	g_free(cutter);
 }
 
+static size_t graph_weight(const struct op *op)
+{
+	return op->kind == OP_GRAPH ? op_burden(op) + op_kernel_count(op) / REPLAYED_AN_OP : 0;
+}
+
+static void deliver(struct cutter *cutter, struct pass *pass, bool has_graphs)
+{
+	pass->labelled = cutter->any_range;
+	pass->burden = pass->ops->len;
+	for (size_t i = 0; has_graphs && i < pass->ops->len; i++)
+		pass->burden += op_burden(pass_op(pass, i));
+	cutter->sink(cutter->data, pass);
+}
+
 /* Passes on the ops from `first` to before `end`. The pass's indices count from ops[0]. */
 static void pass_on(struct cutter *cutter, size_t first, size_t end, struct pass pass)
 {
@@ -67,8 +83,7 @@ static void pass_on(struct cutter *cutter, size_t first, size_t end, struct pass
 		pass.body -= first;
 		pass.body_last -= first;
 	}
-	pass.labelled = cutter->any_range;
-	cutter->sink(cutter->data, &pass);
+	deliver(cutter, &pass, cutter->graph_ops);
 }
 
 /* Drops the ops before `end`, and has the rest scanned anew. */
@@ -77,22 +92,25 @@ static void drop(struct cutter *cutter, size_t end)
 	g_array_remove_range(g_array_set_size(cutter->array, cutter->count), 0, end);
 	cutter->ops = (const struct op *)cutter->array->data;
 	cutter->count = cutter->array->len;
-	cutter->scanned = 0;
+	cutter->scanned = cutter->graph_ops = 0;
+	for (size_t i = 0; i < cutter->count; i++)
+		cutter->graph_ops += graph_weight(&cutter->ops[i]);
 	lap_restart(&cutter->lap);
 }
 
 /* Passes on the ops before `end` without copying them, and drops them. */
 static void hand_over(struct cutter *cutter, size_t end, struct pass pass)
 {
+	bool has_graphs = cutter->graph_ops;
+	size_t expected = cutter->barren ? cutter->count : MIN(cutter->count, PROBE_OPS);
+
 	pass.ops = cutter->array;
-	pass.labelled = cutter->any_range;
-	cutter->array =
-		g_array_sized_new(FALSE, FALSE, sizeof(struct op), MIN(cutter->count, PROBE_OPS));
+	cutter->array = g_array_sized_new(FALSE, FALSE, sizeof(struct op), expected + SPARE_OPS);
 	g_array_append_vals(cutter->array, cutter->ops + end, cutter->count - end);
 	g_array_set_size(pass.ops, end);
 	cutter->count -= end;
 	drop(cutter, 0);
-	cutter->sink(cutter->data, &pass);
+	deliver(cutter, &pass, has_graphs);
 }
 
 /* Where the ops end too early in a pass for its layers to show, that much is no part of the last.
@@ -351,11 +369,12 @@ static void flush(struct cutter *cutter)
 /* After one run with no pass in it, only the end of the next is searched at first. */
 static bool may_hold_passes(struct cutter *cutter)
 {
+	size_t probed = cutter->count * PROBE_OPS / (cutter->count + cutter->graph_ops);
+
 	if (lap_is_evident(&cutter->lap))
 		return false;
 	return !cutter->barren || cutter->lap.pass.read_backs ||
-	       survey_bodies(cutter->survey, cutter->ops + cutter->count - PROBE_OPS, PROBE_OPS,
-			     true)
+	       survey_bodies(cutter->survey, cutter->ops + cutter->count - probed, probed, true)
 			       ->len > 1;
 }
 
@@ -377,14 +396,18 @@ static void overflow(struct cutter *cutter)
 
 void cutter_add(struct cutter *cutter, const struct op *op)
 {
+	/* One loss says as much as several in a row. */
+	if (op->kind == OP_LOSS && cutter->count && cutter->ops[cutter->count - 1].kind == OP_LOSS)
+		return;
 	if (cutter->count == cutter->array->len)
 		cutter->ops = (const struct op *)g_array_set_size(cutter->array,
 								  cutter->count + SPARE_OPS)
 				      ->data;
 	g_array_index(cutter->array, struct op, cutter->count++) = *op;
 	cutter->any_range |= op->kind == OP_RANGE;
+	cutter->graph_ops += graph_weight(op);
 	scan(cutter);
-	if (cutter->count == PASS_LIMIT_OPS)
+	if (cutter->count + cutter->graph_ops >= PASS_LIMIT_OPS)
 		overflow(cutter);
 }
 

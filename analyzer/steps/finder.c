@@ -39,6 +39,7 @@ struct finder {
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
 	GArray *drafts; /* the ops of draft passes, with their references, for the next step */
+	size_t drafts_burden;
 	struct peers peers;
 
 	bool started;
@@ -139,6 +140,7 @@ static void drop_drafts(struct finder *finder)
 {
 	ops_release((const struct op *)finder->drafts->data, finder->drafts->len);
 	g_array_set_size(finder->drafts, 0);
+	finder->drafts_burden = 0;
 }
 
 /* Drafts that no step verifies. */
@@ -271,12 +273,13 @@ static void release_oldest(struct finder *finder, bool finished)
 
 	size_t first = emit_load(finder, pass);
 
-	finder->queued_ops -= pass->ops->len;
+	finder->queued_ops -= pass->burden;
 	if (is_step) {
 		if (!finder->history.steps && !finder->history.loaded)
 			pass_skip_unseen_work(pass);
 		emit_step(finder, oldest, first);
-	} else if (oldest->is_draft && finder->drafts->len < QUEUE_LIMIT_OPS) {
+	} else if (oldest->is_draft && finder->drafts_burden < QUEUE_LIMIT_OPS) {
+		finder->drafts_burden += pass->burden;
 		g_array_append_vals(finder->drafts, pass_op(pass, first), pass->ops->len - first);
 		g_array_set_size(pass->ops, first);
 	} else {
@@ -365,7 +368,7 @@ static void enqueue(struct finder *finder, struct pass *pass)
 	if (pass->body != NO_OP)
 		examine(finder, candidate);
 	g_ptr_array_add(finder->queue, candidate);
-	finder->queued_ops += pass->ops->len;
+	finder->queued_ops += pass->burden;
 	if (candidate->is_step)
 		drafter_watch(&finder->drafter, &finder->counter,
 			      (struct candidate **)finder->queue->pdata, finder->queue->len);
@@ -393,7 +396,7 @@ static size_t pending_ops(const struct finder *finder)
 	size_t count = 0;
 
 	for (size_t i = 0; i < finder->pending_count; i++)
-		count += finder->pending[i].ops->len;
+		count += finder->pending[i].burden;
 	return count;
 }
 

@@ -8,9 +8,10 @@
 #define DRAFT_REUSE_LIMIT 512
 
 struct use {
-	uint64_t serial;  /* of the latest segment */
-	uint32_t ordinal; /* among the pass's weights */
-	uint32_t op;	  /* its first in the pass */
+	uint64_t serial;      /* of the latest segment */
+	uint32_t ordinal;     /* among the pass's weights */
+	uint32_t op;	      /* its first in the pass */
+	uint64_t resident_at; /* the memory's revision when it last was; 0 if never */
 };
 
 static void segment_open(struct lap *lap, size_t index)
@@ -77,75 +78,105 @@ static bool lead_recurs(struct progress *pass, uint32_t weight, size_t index)
 	return pass->again > pass->segment.first_weight && pass->again > pass->before_lead;
 }
 
-static void note_use(struct lap *lap, uint32_t weight, size_t index)
+static void note_first_use(struct lap *lap, struct use *use, uint32_t weight, size_t index)
 {
 	struct progress *pass = &lap->pass;
-	struct use *use = &g_array_index(lap->uses, struct use, weight);
 
-	if (use->serial < pass->first_serial) {
-		if (pass->weights < SWEEP_WEIGHTS)
-			pass->lead[pass->weights] = weight;
-		use->ordinal = pass->weights++;
-		use->op = index;
-		pass->segment.new_weights++;
-		/* A layer that others follow was only looping over its experts. */
-		if (pass->redrafted >= SWEEP_WEIGHTS) {
-			pass->redrafted = 0;
-			pass->draft = NO_OP;
-		}
-	} else if (use->serial == lap->serial &&
-		   (pass->first == NO_OP || pass->segment.new_weights > DRAFT_WEIGHTS ||
-		    index < use->op + LAYER_WEIGHTS / 2)) {
+	if (pass->weights < SWEEP_WEIGHTS)
+		pass->lead[pass->weights] = weight;
+	use->serial = lap->serial;
+	use->ordinal = pass->weights++;
+	use->op = index;
+	pass->segment.new_weights++;
+	pass->lead_matched = 0;
+	/* A layer that others follow was only looping over its experts. */
+	if (pass->redrafted >= SWEEP_WEIGHTS) {
+		pass->redrafted = 0;
+		pass->draft = NO_OP;
+	}
+}
+
+static void note_reuse(struct lap *lap, struct use *use, size_t index)
+{
+	struct progress *pass = &lap->pass;
+
+	if (use->serial == lap->serial &&
+	    (pass->first == NO_OP || pass->segment.new_weights > DRAFT_WEIGHTS ||
+	     index < use->op + LAYER_WEIGHTS / 2))
 		return;
-	} else if (use->ordinal > DRAFT_WEIGHTS && use->ordinal + DRAFT_WEIGHTS >= pass->weights &&
-		   pass->redrafted < DRAFT_REUSE_LIMIT) {
+	if (use->ordinal > DRAFT_WEIGHTS && use->ordinal + DRAFT_WEIGHTS >= pass->weights &&
+	    pass->redrafted < DRAFT_REUSE_LIMIT) {
 		pass->redrafted++;
 		pass->draft = MIN(pass->draft, use->op);
-
 	} else if (use->serial != lap->serial) {
 		pass->segment.old_weights++;
 	}
 	use->serial = lap->serial;
 }
 
-static bool add_launch(struct lap *lap, const struct op *op, size_t index)
+/* Takes a weight that the pass has used before. */
+static bool starts_over(struct lap *lap, struct use *use, uint32_t weight, size_t index)
 {
 	struct progress *pass = &lap->pass;
 	struct segment *segment = &pass->segment;
-	size_t count;
-	const uint32_t *weights = op_weights(op, &count);
 
-	segment->launched = true;
-	pass->thread = op->thread;
-	pass->idle_launches += op_kernel_count(op);
-	if (count && lap->uses->len < memory_weight_limit(lap->memory))
-		g_array_set_size(lap->uses, memory_weight_limit(lap->memory));
+	note_reuse(lap, use, index);
+	segment->first_weight = MIN(segment->first_weight, index);
+	if (segment->old_weights >= SWEEP_WEIGHTS && segment->old_weights > segment->new_weights) {
+		pass->again = segment->first_weight;
+		return true;
+	}
+	if (!lead_recurs(pass, weight, index))
+		return false;
+	/* A log that starts amid a pass has its first weights amid the next. */
+	if (pass->read_backs && pass->first != NO_OP && segment->new_weights > SWEEP_WEIGHTS) {
+		pass->again = segment->first_weight;
+		return true;
+	}
+	segment->last_weight = pass->before_lead;
+	lap_close(lap);
+	return true;
+}
+
+static bool add_weights(struct lap *lap, const uint32_t *weights, size_t count, size_t index)
+{
+	struct progress *pass = &lap->pass;
+	uint64_t revision = memory_revision(lap->memory);
+	bool any = false;
+
 	for (size_t i = 0; i < count; i++) {
+		if (weights[i] >= lap->uses->len)
+			g_array_set_size(lap->uses, memory_weight_limit(lap->memory));
+
+		struct use *use = &g_array_index(lap->uses, struct use, weights[i]);
+
 		/* A slot is known for one only after a few fills, so its weights look new late. */
-		if (!memory_is_resident(lap->memory, weights[i]))
+		if (use->resident_at != revision && !memory_is_resident(lap->memory, weights[i]))
 			continue;
-		note_use(lap, weights[i], index);
-		segment->first_weight = MIN(segment->first_weight, index);
-		if (segment->old_weights >= SWEEP_WEIGHTS &&
-		    segment->old_weights > segment->new_weights) {
-			pass->again = segment->first_weight;
+		use->resident_at = revision;
+		if (use->serial < pass->first_serial)
+			note_first_use(lap, use, weights[i], index);
+		else if (starts_over(lap, use, weights[i], index))
 			return true;
-		}
-		if (lead_recurs(pass, weights[i], index)) {
-			/* A log that starts amid a pass has its first weights amid the next. */
-			if (pass->read_backs && pass->first != NO_OP &&
-			    segment->new_weights > SWEEP_WEIGHTS) {
-				pass->again = segment->first_weight;
-				return true;
-			}
-			segment->last_weight = pass->before_lead;
-			lap_close(lap);
-			return true;
-		}
-		segment->last_weight = pass->latest = index;
+		if (any)
+			continue;
+		any = true;
+		pass->segment.first_weight = MIN(pass->segment.first_weight, index);
+		pass->segment.last_weight = pass->latest = index;
 		pass->idle_launches = 0;
 	}
 	return false;
+}
+
+static bool add_launch(struct lap *lap, const struct op *op, size_t index)
+{
+	size_t count;
+	const uint32_t *weights = op_weights(op, &count);
+
+	lap->pass.segment.launched = true;
+	lap->pass.thread = op->thread;
+	lap->pass.idle_launches += op_kernel_count(op);
+	return count && add_weights(lap, weights, count, index);
 }
 
 enum lap_event lap_add(struct lap *lap, const struct op *op, size_t index)

@@ -54,7 +54,7 @@ void lap_clear(struct lap *lap);
 /* Forgets the pass. Indices start at 0 again. */
 void lap_restart(struct lap *lap);
 
-/* After any event but LAP_GOES_ON, the sweep has to be restarted. */
+/* After any event but LAP_GOES_ON, the lap has to be restarted. */
 enum lap_event lap_add(struct lap *lap, const struct op *op, size_t index);
 
 /* Takes the last op added for the pass's last. */

@@ -240,8 +240,13 @@ static void scan_ops(struct pass *pass)
 
 void pass_frame(struct pass *pass)
 {
-	*pass = (struct pass){pass->ops,   pass->body,	 pass->body_last,
-			      pass->swept, pass->drafts, .labelled = pass->labelled};
+	*pass = (struct pass){pass->ops,
+			      pass->body,
+			      pass->body_last,
+			      pass->swept,
+			      pass->drafts,
+			      .labelled = pass->labelled,
+			      .burden = pass->burden};
 	find_load(pass);
 	if (pass->body == NO_OP)
 		return;

@@ -22,6 +22,7 @@ struct pass {
 	bool drafts; /* a layer after them ran several times */
 
 	bool labelled; /* it may have ranges among its ops */
+	size_t burden; /* the memory that it holds, in ops */
 
 	/* Set by pass_frame(): the order is load, lead, inputs, body, tail, result, trail. */
 	size_t load_first, load_last; /* uploads of weights, or NO_OP */

@@ -260,6 +260,9 @@ static enum phase judge_unread(struct history *history, struct neighbours near,
 	    (history->steps && history->last.phase == PHASE_DECODE &&
 	     history->last.tokens == window->tokens))
 		return PHASE_UNKNOWN;
+	/* The run may end before a decode step's read-back. */
+	if (near.count == 1 && !count->wider && window->tokens <= GRAPH_MAX_ROWS)
+		return PHASE_UNKNOWN;
 	/* An engine's trial runs upload nothing. */
 	if (!count->reading.uploaded && !(count->sampled && decode_width(near, 1)))
 		return PHASE_UNKNOWN;
@@ -293,7 +296,9 @@ static bool runs_model(const struct history *history, struct neighbours near)
 	return anatomy->sweeps || history->varied ||
 	       (count->reading.firm && (anatomy->opaque || count->tokens > 1)) ||
 	       (!anatomy->low_blocks && anatomy->one_graph && count->reading.uploaded &&
-		witnesses_return_rows(&near.steps[0]->witnesses, count->tokens));
+		(witnesses_return_rows(&near.steps[0]->witnesses, count->tokens) ||
+		 (witnesses_upload_both(&near.steps[0]->witnesses, count->tokens) &&
+		  count->outputs == count->tokens && count->row_bytes >= STATE_MAX_BYTES)));
 }
 
 /* The run ends before its last pass has sampled, so that pass may lack what would correct a count.

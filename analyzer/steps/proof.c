@@ -60,6 +60,10 @@ static bool runs_between_pieces(const struct claim *claim)
 /* A whole graph pads its rows or hides them, so what goes in and comes out has to agree. */
 static bool frames_a_graph(const struct claim *claim)
 {
+	/* A kernel of a block a row, and any small one after it, look like one row's sampler. */
+	if (claim->tokens == 1 && !claim->anatomy->low_blocks && !claim->uploaded &&
+	    !claim->returned && !claim->moved)
+		return false;
 	if (claim->both_widths || claim->sampled)
 		return true;
 	return claim->uploaded && (claim->returned || claim->moved);

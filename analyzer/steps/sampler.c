@@ -28,6 +28,13 @@ static bool layers_have_rows(const struct anatomy *anatomy, uint64_t rows)
 	return false;
 }
 
+/* transformers copies a lone sequence's id on the device, and a batch's with a kernel. */
+static bool is_a_batch(const struct witnesses *witnesses)
+{
+	return witnesses_return_flag(witnesses) && witnesses->anatomy->lead->len > 1 &&
+	       !witnesses->upload_count && !witnesses_move_rows(witnesses, 1);
+}
+
 /* Whether the layers may have run that many sequences: some kernel's grid divides by them. */
 static bool layers_allow(const struct witnesses *witnesses, uint64_t rows)
 {
@@ -42,7 +49,7 @@ static bool layers_allow(const struct witnesses *witnesses, uint64_t rows)
 		placed += grid->place >= PLACE_EDGE && grid->rows <= VOCABULARY_BLOCKS * rows;
 		single += grid->place >= PLACE_EDGE && 2 * (uint64_t)grid->rows < rows;
 	}
-	if (!known || witnesses_upload_rows(witnesses, rows))
+	if (!known || witnesses_upload_rows(witnesses, rows) || is_a_batch(witnesses))
 		return true;
 	if (placed && single == placed)
 		return false;
@@ -120,8 +127,7 @@ uint32_t sampler_narrowing(const struct witnesses *witnesses)
 					       (follows_head(witnesses->anatomy, i) ||
 						witnesses_upload_rows(witnesses, rows) ||
 						witnesses_move_rows(witnesses, rows) ||
-						(witnesses_return_flag(witnesses) &&
-						 !witnesses_move_rows(witnesses, 1)))
+						is_a_batch(witnesses))
 				       ? rows
 				       : last;
 		if (ends_wide(tail, i))

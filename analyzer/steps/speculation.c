@@ -7,8 +7,8 @@
 #define VERIFY_MIN_STEPS 4
 #define VERIFY_UPLOADS 3
 
-/* Several uploads for fewer sequences than there are tokens, and a kernel after the head for them.
- */
+/* Several uploads for fewer sequences than there are tokens, and a kernel after the head for them
+ * or an upload of the rows to verify. */
 static uint32_t shown_sequences(const struct candidate *step, uint32_t tokens)
 {
 	for (uint32_t each = 2; each <= MIN(tokens, VERIFY_MAX_TOKENS); each++) {
@@ -16,7 +16,8 @@ static uint32_t shown_sequences(const struct candidate *step, uint32_t tokens)
 
 		if (tokens % each == 0 &&
 		    witnesses_uploads_of(&step->witnesses, sequences) >= VERIFY_UPLOADS &&
-		    (sequences == 1 || sampler_shows(candidate_anatomy(step), sequences)))
+		    (sequences == 1 || witnesses_pick_rows(&step->witnesses, tokens) ||
+		     sampler_shows(candidate_anatomy(step), sequences)))
 			return sequences;
 	}
 	return 0;

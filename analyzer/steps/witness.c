@@ -123,6 +123,13 @@ bool witnesses_return_rows(const struct witnesses *witnesses, uint64_t rows)
 	       witnesses->first_output_bytes == 8 * rows;
 }
 
+bool witnesses_pick_rows(const struct witnesses *witnesses, uint64_t rows)
+{
+	unsigned uploads = witnesses_uploads_of(witnesses, rows);
+
+	return uploads > 1 || (uploads && witnesses_moves_of(witnesses, rows));
+}
+
 bool witnesses_hold_prompt(const struct witnesses *witnesses, uint64_t rows)
 {
 	for (size_t i = 0; i < witnesses->upload_count && witnesses_return_flag(witnesses); i++)

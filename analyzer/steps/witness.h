@@ -32,6 +32,9 @@ bool witnesses_return_rows(const struct witnesses *witnesses, uint64_t rows);
 /* Whether uploads have both 4 and 8 bytes for each. */
 bool witnesses_upload_both(const struct witnesses *witnesses, uint64_t rows);
 
+/* Whether the indices of that many rows go up beside their ids, as for drafts that are verified. */
+bool witnesses_pick_rows(const struct witnesses *witnesses, uint64_t rows);
+
 /* An engine that keeps ids in 8 bytes has uploaded a prompt if there are several a sequence. */
 bool witnesses_hold_prompt(const struct witnesses *witnesses, uint64_t rows);
 
