@@ -108,6 +108,7 @@ static void mark_moved(struct memory *memory, const struct allocation *allocatio
 		slot->weight = 0;
 	}
 	memory->layout++;
+	memory->revision++;
 }
 
 void memory_release(struct memory *memory, uint64_t address, uint64_t bytes)
