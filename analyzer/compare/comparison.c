@@ -222,10 +222,17 @@ static void decide(struct comparison *comparison)
 	comparison->decisive = primary;
 	comparison->verdict = primary->gated ? primary->estimate.verdict : VERDICT_SAME;
 	for (size_t i = 0; i < comparison->changes->len; i++) {
-		if (is_regression(comparison, comparison_change(comparison, i))) {
-			comparison->decisive = comparison_change(comparison, i);
+		const struct change *change = comparison_change(comparison, i);
+
+		if (is_regression(comparison, change)) {
+			comparison->decisive = change;
 			comparison->verdict = VERDICT_WORSE;
 			return;
+		}
+		if (change->gated && change->estimate.suspect &&
+		    comparison->verdict != VERDICT_INCONCLUSIVE) {
+			comparison->decisive = change;
+			comparison->verdict = VERDICT_INCONCLUSIVE;
 		}
 	}
 }

@@ -170,7 +170,11 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 
 	struct spread spread = noise.seen;
 
-	spread_add(&spread, noise.floor + noise.machine, INFINITY);
+	spread_add(&spread, noise.floor, INFINITY);
+
+	double plain_margin = spread_margin(spread, test->alpha);
+
+	spread_add(&spread, noise.machine, INFINITY);
 
 	double margin = spread_margin(spread, test->alpha);
 	double cost = test->more_is_better ? -shift : shift;
@@ -179,6 +183,9 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 	double least_shift = fmax(shift - margin, fmin(-base, shift)); /* nothing falls below 0 */
 	double worst =
 		cost + student_quantile(MISSES, spread_degrees(spread)) * sqrt(noise.seen.variance);
+	enum verdict verdict = judge(cost, worst, margin, noise.floor, unit, test);
+	bool suspect = verdict != VERDICT_WORSE &&
+		       judge(cost, worst, plain_margin, noise.floor, unit, test) == VERDICT_WORSE;
 
 	return (struct estimate){
 		.base = base,
@@ -192,7 +199,8 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 		.degrees = spread_degrees(spread),
 		.ruled_out = logarithms ? expm1(worst) : worst / unit,
 		.sign = (shift > margin) - (shift < -margin),
-		.verdict = judge(cost, worst, margin, noise.floor, unit, test),
+		.verdict = suspect ? VERDICT_INCONCLUSIVE : verdict,
+		.suspect = suspect,
 		.method = method,
 	};
 }

@@ -46,7 +46,8 @@ struct test {
 	 * share of the base or of this, whichever is larger. */
 	double least_base;
 	struct spread discord; /* stands for the runs' noise where it is larger */
-	/* Of each run, assumed on top of its floor. It stands against "worse" and "better" only. */
+	/* Of each run, assumed on top of its floor. It makes "worse" inconclusive, and never
+	 * "same". */
 	double machine_variance;
 };
 
@@ -58,6 +59,7 @@ struct estimate {
 	double ruled_out; /* the least change for the worse that the runs rule out, as a share */
 	int sign;	  /* of the change if it is significant, else 0 */
 	enum verdict verdict;
+	bool suspect; /* it is inconclusive, and would be worse but for the machine's variance */
 	enum method method;
 };
 

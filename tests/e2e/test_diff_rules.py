@@ -153,10 +153,10 @@ def test_one_run_a_side_is_worse_by_a_little_only_if_the_code_shows_it(build, sa
 
     base = run(0.008, 0.002)
     assert (
-        "2%, as no count or kernel" in diff(build, base, run(0.0083, 0.0021), status=0)["notes"][0]
+        "2%, as no count or kernel" in diff(build, base, run(0.0083, 0.0021), status=3)["notes"][0]
     )
     diff(build, base, run(0.0083, 0.0021), "--noise-floor", "0.7%", status=1)
-    diff(build, base, run(0.0085, 0.0021), status=3)
+    diff(build, base, run(0.0081, 0.00203), status=0)
     diff(build, base, run(0.0088, 0.0022), status=1)
     diff(build, base, run(0.008, 0.0024), status=1)
     diff(build, base, run(0.008, 0.002, 0.0004), status=1)
@@ -348,7 +348,7 @@ def refusal(build, *arguments):
         (("--min-effect", "1"), "give a share"),
         (("--allow", "weather"), "use any of gpu, model"),
         (("--budgets-only",), "needs a rule"),
-        (("--budget", "/dev/null"), "1 MiB of text at most"),
+        (("--budget", "/dev/zero"), "1 MiB"),
         (("third",), "usage:"),
     ],
     ids=str,
