@@ -20,9 +20,11 @@ struct upload {
 /* Where a large upload went, whether or not it may be a resident weight. */
 struct slot {
 	uint64_t address, bytes, source;
+	/* The bytes of its last fill before it streamed; 0 if that was on its way elsewhere. */
+	uint64_t lasting_bytes;
 	unsigned changes;    /* refills in a row from another source */
 	uint64_t first_read; /* the number of the first launch since the last fill; else 0 */
-	bool moved;
+	bool streams;	     /* it has had a weight */
 	uint32_t weight;
 };
 
@@ -32,8 +34,10 @@ struct allocation {
 	struct device *device;
 	uint64_t first_loaded, first_used, died; /* in uploads seen */
 	unsigned launches;			 /* since its last upload */
-	bool feeds_loader;     /* its only launch looked like a cast or a repack */
-	bool has_index;	       /* an upload too small to be a weight */
+	bool feeds_loader; /* its only launch looked like a cast or a repack */
+	bool has_index;	   /* an upload too small to be a weight */
+	bool streams; /* a slot of it does, so its slots change all the time, and are never cached
+		       */
 	bool used, in_service; /* by any kernel; by a pass */
 	GTree *uploads;	       /* address -> id, of live ones that may be weights */
 	GTree *cuts;	       /* address -> weight id */
@@ -57,7 +61,7 @@ struct cached {
 };
 
 /* The analyses see the first group, and an allocation once it has uploads or spots: all of it but
- * `launches` and the flags. Of a slot they see the address, the bytes and `moved`. memory_claim()
+ * `launches` and the flags. Of a slot they see `lasting_bytes`. memory_claim()
  * comes before each change to those. */
 struct memory {
 	GPtrArray *loaded; /* the allocations that ever had weights, which outlive their release */

@@ -104,7 +104,7 @@ static void mark_moved(struct memory *memory, const struct allocation *allocatio
 	     node && node_address(node) - from < bytes; node = g_tree_node_next(node)) {
 		struct slot *slot = g_tree_node_value(node);
 
-		slot->moved = true;
+		slot->lasting_bytes = 0;
 		slot->weight = 0;
 	}
 	memory->layout++;
@@ -285,7 +285,6 @@ static struct slot *slot_at(struct memory *memory, struct allocation *allocation
 static void slot_fill(struct memory *memory, struct allocation *allocation, struct op *op,
 		      uint64_t address)
 {
-
 	if (op->kind != OP_UPLOAD)
 		drop_overwritten_slots(memory, allocation, address, op->copy.bytes);
 
@@ -296,12 +295,14 @@ static void slot_fill(struct memory *memory, struct allocation *allocation, stru
 				: 0;
 	if (slot->changes == 2)
 		stream_first_fill(memory, allocation, slot);
-	memory->layout += slot->bytes != op->copy.bytes || (slot->changes == 2 && !slot->weight);
-	if (slot->bytes != op->copy.bytes || slot->moved) {
+	slot->streams |= slot->changes >= 2;
+	memory->layout += !allocation->streams && (slot->bytes != op->copy.bytes || slot->streams);
+	allocation->streams |= slot->streams;
+	if (!slot->streams && slot->lasting_bytes != op->copy.bytes) {
 		memory_claim(memory);
-		slot->bytes = op->copy.bytes;
-		slot->moved = false;
+		slot->lasting_bytes = op->copy.bytes;
 	}
+	slot->bytes = op->copy.bytes;
 	slot->source = op->copy.host_address;
 	slot->first_read = 0;
 	slot->weight = slot->changes >= 2 ? streamed_weight(memory, allocation, op) : 0;

@@ -215,11 +215,13 @@ static void draft_add(struct memory *memory, struct draft *draft, struct launch 
 
 	if (!allocation)
 		return;
+	if (allocation->streams && !weight)
+		slot = allocation_slot(allocation, pointer);
 	if (allocation->launches < IN_USE_LAUNCHES)
 		allocation_note_use(memory, allocation, allocation == draft->previous);
 	draft->previous = allocation;
 	draft->settled &= (allocation->in_service || allocation->launches == IN_USE_LAUNCHES) &&
-			  !(slot && (slot->weight || !slot->first_read));
+			  !allocation->streams && !(slot && !slot->first_read);
 	if (slot && !slot->first_read)
 		slot->first_read = memory->launch_count;
 	if (slot && memory->launch_count - slot->first_read < SLOT_LAUNCHES)
@@ -478,12 +480,13 @@ struct room memory_room(const struct memory *memory, uint32_t id,
 uint64_t memory_filled_bytes(const struct memory *memory, uint32_t id, uint64_t most_bytes)
 {
 	const struct spot *spot = spot_get(memory, id);
+	GTree *slots = spot->allocation->slots;
 	const struct slot *slot;
 	uint64_t bytes = 0;
 
-	while (bytes < most_bytes &&
-	       (slot = allocation_slot(spot->allocation, spot->address + bytes)) &&
-	       slot->address == spot->address + bytes && !slot->moved)
-		bytes += slot->bytes;
+	while (slots && bytes < most_bytes &&
+	       (slot = g_tree_lookup(slots, GSIZE_TO_POINTER(spot->address + bytes))) &&
+	       slot->lasting_bytes)
+		bytes += slot->lasting_bytes;
 	return MIN(bytes, most_bytes);
 }
