@@ -12,7 +12,8 @@ from benchmarks import logs
 from benchmarks.bench import PLAIN_ENVIRONMENT, Bench
 
 SUSTAINED_PER_S = 2e6
-BURSTS = 100
+# Recorded calls get more, so that the first lap of the ring, which pages it in, is a small part.
+BURSTS, RECORDED_BURSTS = 50, 400
 # The launcher's name for it, and the type of record that each call must leave.
 CALLS = {
     "`__cudaLaunchKernel`, through both layers": ("runtime", 16),
@@ -51,7 +52,7 @@ def best_whole_run(bench: Bench, kind: str, record: int | None) -> dict[str, flo
     whole = []
     for _ in range(bench.runs):
         directory = bench.new_directory()
-        run = launcher(bench, directory, "cost", kind, BURSTS)
+        run = launcher(bench, directory, "cost", kind, RECORDED_BURSTS if record else BURSTS)
         if record is None or logs.census(bench, directory).counts[record] >= run["calls"]:
             whole.append(run)
     return min(whole, key=lambda run: run["call_ns"], default=None)

@@ -4,7 +4,7 @@ from benchmarks import logs
 from benchmarks.bench import Bench
 
 RECORDS = 100e6
-COMMANDS = ("report", "steps -f csv", "watch --once")
+COMMANDS = ("report", "watch --once")
 
 
 def measure(bench: Bench) -> None:
