@@ -19,6 +19,7 @@ enum place {
 	DURATION,
 	TID,
 	ARGS,
+	BLOCKS,
 	GRID,
 	GRID_AXIS,
 	BLOCK,
@@ -70,6 +71,7 @@ static const struct json_route routes[] = {
 	{ARGS, "bytes", BYTES},
 	{ARGS, "size", BYTES},
 	{ARGS, "kind", COPY_KIND},
+	{ARGS, "blocks", BLOCKS}, /* of gputap's own export, which has no grid */
 	{ARGS, "grid", GRID},
 	{ARGS, "block", BLOCK},
 	{ARGS, "wait_on_cuda_event_id", EVENT_ID},
@@ -252,6 +254,10 @@ static bool take_value(void *data, int place, const char *text, size_t length)
 		break;
 	case TID:
 		event->tid = thread_for(text, length);
+		break;
+	case BLOCKS:
+		event->grid[0] = decimal_read(text, length, 0);
+		event->grid[1] = event->grid[2] = 1;
 		break;
 	case GRID_AXIS:
 	case BLOCK_AXIS:
