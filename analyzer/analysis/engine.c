@@ -40,7 +40,7 @@ static void take_window(void *data, const struct window *window)
 	const struct weighing *weighing = weigher_weigh(&engine->weigher, window);
 	struct kernel_count kernels = profile_add(engine->profile, window, weighing);
 	struct statement statement =
-		books_close(&engine->books, window, setup->timeline->catalog.hook_cost_ns);
+		books_close(&engine->books, window, engine->process->hook_cost_ns);
 
 	totals_add(&engine->totals[window_account(window)], window, &statement);
 

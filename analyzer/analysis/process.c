@@ -60,7 +60,7 @@ G_GNUC_NO_INLINE static void take_ledger(struct process *process, int64_t end_ns
 	struct account account = {.split = process->split};
 
 	ledger_take(process->ledger, (struct period){start_ns, start_ns, start_ns, end_ns},
-		    process->setup.timeline->catalog.hook_cost_ns, &account);
+		    process->hook_cost_ns, &account);
 	process->split = account.split;
 	process->taken_ns = end_ns;
 }
@@ -145,6 +145,8 @@ static void take_record(void *data, const struct record *record)
 {
 	struct process *process = data;
 
+	if (record->type == RECORD_CALIBRATION)
+		process->hook_cost_ns = MIN(record->field[CALIBRATION_HOOK_NS], COST_LIMIT_NS);
 	if (process->setup.options->observer)
 		process->setup.options->observer->record(process->setup.options->data, record);
 	for (int id = 0; id < ANALYSIS_COUNT; id++)

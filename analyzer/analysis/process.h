@@ -36,6 +36,7 @@ struct process {
 	int64_t amid_until_ns; /* after the latest gap */
 	struct ledger *ledger; /* NULL while its only lane's serves */
 	int64_t taken_ns;
+	int64_t hook_cost_ns; /* what the shim adds to a call, as last measured */
 	unsigned overdue;
 };
 

@@ -1,8 +1,5 @@
 #include "timeline/catalog.h"
 
-/* Costs above this are no measurement. */
-#define COST_LIMIT_NS 100000000
-
 static void kernel_free(void *data)
 {
 	struct kernel *kernel = data;
@@ -80,7 +77,7 @@ void catalog_clear(struct catalog *catalog)
 	register_clear(&catalog->devices);
 }
 
-struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
+struct kernel *catalog_look_up_kernel(struct catalog *catalog, uint64_t id)
 {
 	struct kernel *kernel = register_find(&catalog->kernels, id);
 
@@ -117,7 +114,7 @@ struct context *catalog_context(struct catalog *catalog, uint64_t id)
 	return context;
 }
 
-struct stream *catalog_stream(struct catalog *catalog, uint64_t id)
+struct stream *catalog_look_up_stream(struct catalog *catalog, uint64_t id)
 {
 	struct stream *stream = register_find(&catalog->streams, id);
 
@@ -186,7 +183,7 @@ void catalog_define(struct catalog *catalog, const struct record *record)
 {
 	const uint64_t *field = record->field;
 
-	if (record->type <= RECORD_STREAM || record->type == RECORD_CALIBRATION)
+	if (record->type <= RECORD_STREAM)
 		courier_wait(catalog->courier);
 	switch (record->type) {
 	case RECORD_CALL_NAME:
@@ -211,7 +208,6 @@ void catalog_define(struct catalog *catalog, const struct record *record)
 			MIN(field[CALIBRATION_MARK_DEVICE_NS], COST_LIMIT_NS);
 		catalog_context(catalog, field[CALIBRATION_CONTEXT])->mark_host_ns =
 			MIN(field[CALIBRATION_MARK_HOST_NS], COST_LIMIT_NS);
-		catalog->hook_cost_ns = MIN(field[CALIBRATION_HOOK_NS], COST_LIMIT_NS);
 		break;
 	default:
 		break;

@@ -10,6 +10,9 @@
 #include "timeline/courier.h"
 #include "timeline/roles.h"
 
+/* Costs above this are no measurement. */
+#define COST_LIMIT_NS 100000000
+
 struct kernel {
 	uint32_t index; /* dense, from 0 */
 	unsigned roles; /* a bit for each enum role */
@@ -75,7 +78,6 @@ struct catalog {
 	GHashTable *call_names; /* id -> name */
 	const struct roles *roles;
 	struct courier *courier;
-	int64_t hook_cost_ns;
 };
 
 /* The catalog must be all zeros. */
@@ -86,10 +88,25 @@ void catalog_clear(struct catalog *catalog);
 void catalog_define(struct catalog *catalog, const struct record *record);
 
 /* An id whose definition was lost gets a blank entry, so these never fail. */
-struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id);
-struct stream *catalog_stream(struct catalog *catalog, uint64_t id);
+struct kernel *catalog_look_up_kernel(struct catalog *catalog, uint64_t id);
+struct stream *catalog_look_up_stream(struct catalog *catalog, uint64_t id);
 struct context *catalog_context(struct catalog *catalog, uint64_t id);
 struct device *catalog_device(struct catalog *catalog, uint64_t id);
 void catalog_use_device(struct catalog *catalog, struct device *device);
 /* NULL if it is not known. */
 const char *catalog_call_name(const struct catalog *catalog, uint64_t id);
+
+/* Every launch needs these two. */
+static inline struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
+{
+	struct kernel *kernel = id < REGISTER_SMALL_IDS ? catalog->kernels.small[id] : NULL;
+
+	return kernel ? kernel : catalog_look_up_kernel(catalog, id);
+}
+
+static inline struct stream *catalog_stream(struct catalog *catalog, uint64_t id)
+{
+	struct stream *stream = id < REGISTER_SMALL_IDS ? catalog->streams.small[id] : NULL;
+
+	return stream ? stream : catalog_look_up_stream(catalog, id);
+}

@@ -9,6 +9,7 @@
 #define SPOT_LIMIT (1 << 16)
 #define FORESEEN_LIMIT (1 << 15)
 #define RECENT_BITS 14
+#define RECENT_COUNT (1 << RECENT_BITS)
 
 /* A streamed weight is read by launches that lie this close. Then its slot may be anything's. */
 #define SLOT_LAUNCHES 16
@@ -38,7 +39,11 @@ struct operands {
 	GHashTable *by_hash;
 	GArray *told;	 /* one for each thread that has a launch to come */
 	GQueue captured; /* struct told, until their graph's nodes are read */
-	struct recent recent[1 << RECENT_BITS];
+	/* A ring in the order of first sight, which is the order in which the next step needs them.
+	 */
+	struct recent recent[RECENT_COUNT];
+	uint16_t recent_by_key[RECENT_COUNT];
+	unsigned last_found, last_added;
 };
 
 /* A launch's pointers, as they are looked up. */
@@ -397,6 +402,28 @@ static uint64_t recent_key(const struct memory *memory, const struct launch *lau
 	return key;
 }
 
+static const struct recent *recent_find(struct operands *all, uint64_t key)
+{
+	unsigned at = (all->last_found + 1) % RECENT_COUNT;
+
+	if (all->recent[at].key != key)
+		at = all->recent_by_key[key >> (64 - RECENT_BITS)];
+	if (all->recent[at].key != key)
+		return NULL;
+	all->last_found = at;
+	return &all->recent[at];
+}
+
+static void recent_add(struct operands *all, uint64_t key, const struct launch *launch)
+{
+	unsigned at = all->last_added = (all->last_added + 1) % RECENT_COUNT;
+
+	all->recent_by_key[key >> (64 - RECENT_BITS)] = at;
+	all->recent[at] = (struct recent){
+		.key = key, .operands = launch->operands, .weight_count = launch->weight_count};
+	memcpy(all->recent[at].weight, launch->weight, sizeof(launch->weight));
+}
+
 bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record)
 {
 	struct operands *all = memory->operands;
@@ -413,9 +440,9 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 		told_take(all, record->thread, &told);
 
 	uint64_t key = recent_key(memory, launch, record, &told);
-	struct recent *recent = &all->recent[key >> (64 - RECENT_BITS)];
+	const struct recent *recent = recent_find(all, key);
 
-	if (G_LIKELY(recent->key == key)) {
+	if (G_LIKELY(recent)) {
 		launch->operands = recent->operands;
 		launch->weight_count = recent->weight_count;
 		memcpy(launch->weight, recent->weight, sizeof(launch->weight));
@@ -424,12 +451,8 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 
 	bool whole = launch_look_up(memory, launch, record, &told, &settled);
 
-	if (settled) {
-		*recent = (struct recent){.key = key,
-					  .operands = launch->operands,
-					  .weight_count = launch->weight_count};
-		memcpy(recent->weight, launch->weight, sizeof(recent->weight));
-	}
+	if (settled)
+		recent_add(all, key, launch);
 	return whole;
 }
 

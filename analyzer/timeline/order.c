@@ -289,10 +289,10 @@ void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, in
 	}
 }
 
-static void resolve(struct order *order)
+static void resolve(struct order *order, size_t count)
 {
 	order->window.first = order->nodes;
-	order->window.end = order->nodes + order->count;
+	order->window.end = order->nodes + count;
 
 	int64_t error_ns = bounds_resolve(&order->window, order->horizon_ns);
 
@@ -315,7 +315,7 @@ static void complete(struct order *order, size_t end)
 {
 	struct node *const *resolved = order->window.resolved;
 
-	resolve(order);
+	resolve(order, MIN(end + LOOKAHEAD_NODES, order->count));
 	for (struct node *node = order->nodes + order->passed; node < order->nodes + end; node++) {
 		if (order->window.end - node > PREFETCH_NODES)
 			node_prefetch(node + PREFETCH_NODES, true);
