@@ -79,14 +79,15 @@ void split_fit(struct split *split, int64_t wall_ns)
 static void share_out(struct split *split, enum part part, int64_t ns, const int64_t *weights)
 {
 	static const enum detail usual[] = {DETAIL_KERNELS, DETAIL_SAME_STREAM, DETAIL_HOST_CODE};
-	enum detail heaviest = usual[part];
+	enum detail heaviest = usual[part], first = part_details(part),
+		    end = part_details(part + 1);
 	int64_t left_ns = ns;
 	double total = 0;
 
-	for (int detail = 0; detail < DETAIL_COUNT; detail++)
-		total += detail_part(detail) == part ? weights[detail] : 0;
-	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-		if (detail_part(detail) != part || weights[detail] <= 0)
+	for (enum detail detail = first; detail < end; detail++)
+		total += weights[detail];
+	for (enum detail detail = first; detail < end; detail++) {
+		if (weights[detail] <= 0)
 			continue;
 
 		int64_t share_ns = MIN((int64_t)(ns * (weights[detail] / total)), left_ns);

@@ -76,11 +76,20 @@ static inline int64_t split_feeding_ns(const struct split *split)
 	return split->detail_ns[DETAIL_LAUNCH] + split->detail_ns[DETAIL_HOST_CODE];
 }
 
+/* The first of a part's details, which end where the next part's begin. */
+static inline enum detail part_details(enum part part)
+{
+	static const enum detail first[] = {DETAIL_KERNELS, DETAIL_SAME_STREAM, DETAIL_LAUNCH,
+					    DETAIL_COUNT};
+
+	return first[part];
+}
+
 static inline enum part detail_part(enum detail detail)
 {
-	if (detail < DETAIL_SAME_STREAM)
+	if (detail < part_details(PART_COPY_WAIT))
 		return PART_COMPUTE;
-	return detail < DETAIL_LAUNCH ? PART_COPY_WAIT : PART_HOST;
+	return detail < part_details(PART_HOST) ? PART_COPY_WAIT : PART_HOST;
 }
 
 /* As in metrics: WINDOW.ledger.PART.DETAIL */
