@@ -144,7 +144,9 @@ static void image_find_files(struct image *image)
 	image_search_beside(image, beside);
 	if (strchr(beside, '*'))
 		image_search_users(image, beside);
-	image_search(image, SYSTEM_DEBUG_DIRECTORY);
+	/* libc is at the bottom of every stack, and its debug file takes 50 ms to unpack. */
+	if (!g_str_has_prefix(image->name, "libc.so"))
+		image_search(image, SYSTEM_DEBUG_DIRECTORY);
 	for (char **directory = given; *directory; directory++)
 		image_search(image, *directory);
 }
