@@ -121,8 +121,8 @@ static void forget_window(struct shapes *shapes)
 		struct shape *shape = &shapes->slots[g_array_index(shapes->used, uint32_t, i)];
 
 		shape->calls = shape->timed = shape->launches = 0;
-		shape->timed_ns = shape->host_ns = 0;
-		shape->bound_ns = 0;
+		shape->timed_ns = 0;
+		shape->bound_ns = shape->host_ns = 0;
 	}
 	g_array_set_size(shapes->used, 0);
 	if (shapes->count > SHAPE_LIMIT) {

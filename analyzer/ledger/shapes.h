@@ -20,7 +20,7 @@ struct shape {
 	uint32_t launches;     /* the calls that the host made one by one */
 	int64_t timed_ns;
 	double bound_ns; /* that the others can have taken, while there is no sample */
-	int64_t host_ns; /* from the return of the launch before each to its own */
+	double host_ns;	 /* from the return of the launch before each to its own */
 };
 
 struct shapes {
