@@ -14,6 +14,7 @@ analyzer_sources += files(
   'nsys-sqlite.c',
   'player.c',
   'record-copy.c',
+  'record-queue.c',
   'rocprof-csv.c',
   'rocprof-json.c',
   'rpd.c',
