@@ -70,6 +70,11 @@ static void ring_thread_hold(struct ring_thread *thread, uint32_t index)
 		ring_wake_writer(thread->ring);
 }
 
+uint64_t ring_blocks_begun(const struct ring *ring)
+{
+	return ring && ring->file ? atomic_load(&ring->file->tickets) : 0;
+}
+
 bool ring_thread_refill(struct ring_thread *thread, size_t bytes)
 {
 	struct ring *ring = thread->ring;

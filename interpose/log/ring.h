@@ -72,6 +72,9 @@ struct ring *ring_open(const struct ring_options *options, char *error, size_t e
 /* The page faults of the writer's thread. False while it is at work and they may be out of date. */
 bool ring_writer_faults(const struct ring *ring, struct faults *faults);
 
+/* How many blocks threads have begun to fill, ever. */
+uint64_t ring_blocks_begun(const struct ring *ring);
+
 /* The absolute path of the log, or of its first part. */
 const char *ring_log_path(const struct ring *ring);
 

@@ -20,6 +20,8 @@
 #define RETRY_NS 5000000
 /* Page faults are read, and the recording starts and ends, to within this. */
 #define TICK_NS 10000000
+/* A reader holds every call between a mark and its reading. These are some 16,000. */
+#define MOST_BLOCKS_A_NAP 128
 #define OWN_THREADS 2 /* this one and the log's writer */
 
 struct collector collector;
@@ -147,6 +149,9 @@ static bool only_own_threads_are_left(void)
 
 static void collector_nap(struct thread *thread, long nap_ns)
 {
+	const struct ring *ring = shared_load(session.ring);
+	uint64_t most_blocks = ring_blocks_begun(ring) + MOST_BLOCKS_A_NAP;
+
 	for (; nap_ns > 0 && !shared_load(collector.finished); nap_ns -= TICK_NS) {
 		nanosleep(&(struct timespec){.tv_nsec = nap_ns < TICK_NS ? nap_ns : TICK_NS}, NULL);
 		tracer_start_if_wanted(thread);
@@ -157,6 +162,8 @@ static void collector_nap(struct thread *thread, long nap_ns)
 			thread->depth = DEPTH_PROGRAM;
 			session_stop();
 		}
+		if (ring_blocks_begun(ring) >= most_blocks)
+			return;
 	}
 }
 

@@ -236,7 +236,9 @@ def test_memory_stays_flat_over_100_million_launches(runner):
         output = runner.run("launcher", "sustain", 2e6, launches / 2e6, **options)
         return int(re.search(r'"peak_kib": (\d+)', output)[1])
 
-    assert peak_kib(100e6) - peak_kib(1e6, shim=False) <= 32 * 1024
+    added_kib = peak_kib(100e6) - peak_kib(1e6, shim=False)
     (path,) = runner.out.glob("*.gputap")
     found = runner.counts(path)
-    assert found[R.RECORD_LAUNCH][0] + found[R.RECORD_LOSS][1] >= 100e6
+    kept, lost = found[R.RECORD_LAUNCH][0], found[R.RECORD_LOSS][1]
+    print(f"{added_kib} KiB added, {kept} launches kept, {lost} records lost")
+    assert added_kib <= 32 * 1024 and kept + lost >= 100e6

@@ -294,7 +294,7 @@ static void scene_signals(void)
 static void scene_vanish(void)
 {
 	gpu_work(count);
-	CHECK(system("rm -rf \"$GPUTAP_OUT\""));
+	CHECK(unsetenv("LD_PRELOAD") || system("rm -rf \"$GPUTAP_OUT\""));
 	usleep(PAUSE_US);
 	printf("%ld\n", gpu_work(count));
 }
