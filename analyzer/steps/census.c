@@ -67,6 +67,7 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 		changed += seen->early && seen->late && !seen->recurs;
 		outsized += seen->lead_blocks > seen->most_blocks;
 		census.lead_launches += seen->lead_launches;
+		census.tail_launches += seen->launches - seen->lead_launches - seen->in_layers;
 	}
 	g_free(sightings);
 	/* A drafting layer may take in the prompt before this pass, but is a small part of it. */

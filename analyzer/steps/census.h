@@ -4,8 +4,8 @@
 #include "steps/beats.h"
 
 struct census {
-	GArray *kernels;	/* by their number */
-	uint32_t lead_launches; /* of those, before the layers */
+	GArray *kernels;		       /* by their number */
+	uint32_t lead_launches, tail_launches; /* of those, before and after the layers */
 	/* The first layers, or many launches before them, ran for a batch of another size. */
 	bool two_batches;
 };

@@ -84,6 +84,18 @@ void check_tokens(const struct counter *counter, const struct witnesses *witness
 	}
 }
 
+/* So few layers have no drafts. More of their kernels are another pass's, or show that the layers
+ * are only a part of one. */
+static bool overflows_its_layers(const struct anatomy *anatomy)
+{
+	const struct census *census = &anatomy->census;
+	uint32_t span = motif_span(&anatomy->motif);
+
+	return span && span < DRAFTED_MIN_SPAN &&
+	       (anatomy->own_first || census->lead_launches >= span ||
+		(census->tail_launches > LAYER_MIN_KERNELS && 3 * census->tail_launches >= span));
+}
+
 bool check_is_one_pass(const struct counter *counter, const struct witnesses *witnesses,
 		       const struct reading *reading)
 {
@@ -94,10 +106,7 @@ bool check_is_one_pass(const struct counter *counter, const struct witnesses *wi
 		return false;
 	if (anatomy->sealed || anatomy->sweeps)
 		return true;
-	/* What seems to draft for so few layers is an earlier pass of theirs. */
-	if (motif_span(&anatomy->motif) < DRAFTED_MIN_SPAN &&
-	    (anatomy->own_first || (anatomy->motif.period &&
-				    anatomy->census.lead_launches >= motif_span(&anatomy->motif))))
+	if (overflows_its_layers(anatomy))
 		return false;
 	if (!witnesses->upload_count && !anatomy->own_first && !witnesses_return_flag(witnesses) &&
 	    rulers_run_twice(&counter->rulers, anatomy))

@@ -264,8 +264,9 @@ static void count_outputs(const struct counter *counter, const struct witnesses 
 	uint32_t sized = outputs_by_size(counter, bytes, count);
 	bool pieces = bytes > 4 * witnesses->first_output_bytes;
 
-	/* Kernels that only finish the logits are no sampler. */
-	count->sampled &= !sized || count->row_bytes <= IDS_BUFFER_BYTES;
+	/* Kernels that only finish the logits or the hidden states are no sampler. */
+	count->sampled &= !sized || count->row_bytes <= (anatomy->tail->len > 2 ? IDS_BUFFER_BYTES
+										: ID_ROW_BYTES);
 	if (count->outputs && (rows == tokens ? count->sampled || bytes == 4 * (uint64_t)rows
 					      : count->sampled && (!pieces || !sized)))
 		return;

@@ -48,7 +48,10 @@ static void gather(struct circle *circle, struct neighbours near)
 
 static enum depth compare_depths(const struct anatomy *a, const struct anatomy *b, bool speculates)
 {
-	return a == b ? DEPTH_SAME : census_compare(&a->census, &b->census, speculates);
+	enum depth depth = a == b ? DEPTH_SAME : census_compare(&a->census, &b->census, speculates);
+
+	/* One sweep is one pass, though a draft model's weights may be swept with it. */
+	return depth == DEPTH_MORE && a->sweeps ? DEPTH_UNKNOWN : depth;
 }
 
 /* Drafts may outnumber the steps, but lie between deeper passes. */

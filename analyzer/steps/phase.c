@@ -6,7 +6,8 @@
 #include "steps/warmup.h"
 
 #define BUDGET_GRAIN 128
-#define LOGITS_MIN_BYTES 256
+/* Smaller outputs are ids, which may lie end to end by chance. */
+#define ADJOINING_MIN_BYTES 256
 /* A batch's passes that each give one output a token are no more than its sequences. */
 #define BATCH_MAX_PASSES 16
 /* An output's row of fewer bytes may be a hidden state. */
@@ -43,7 +44,7 @@ static uint64_t output_end(const struct pass *pass)
 static bool continues_batch(uint64_t end, struct neighbours near, size_t from)
 {
 	if (!end || pass_at(near, from)->output_address != end ||
-	    pass_at(near, from)->output_bytes < LOGITS_MIN_BYTES)
+	    pass_at(near, from)->output_bytes < ADJOINING_MIN_BYTES)
 		return false;
 	for (size_t i = from; i < MIN(near.count, from + BATCH_MAX_PASSES); i++) {
 		const struct pass *pass = pass_at(near, i);
@@ -231,7 +232,7 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 	return may_be_scoring(history, near) ? PHASE_UNKNOWN : PHASE_DECODE;
 }
 
-/* Whether the step at `index` samples on the device, for a read-back that comes steps later. */
+/* Whether the first step samples on the device, for a read-back that comes steps later. */
 static bool is_read_later(const struct history *history, struct neighbours near)
 {
 	const struct count *count = count_at(near, 0);

@@ -15,22 +15,47 @@ struct claim {
 	bool sampled;	  /* the sampler has as many rows */
 };
 
-/* Several kernels of every layer, or the norm alone, run a block a token. */
+/* Kernels over a hidden state run so many sixteenths of a block a token, rounded up. */
+static bool is_in_proportion(uint64_t blocks, uint64_t tokens)
+{
+	return (16 * blocks / tokens * tokens + 15) / 16 == blocks;
+}
+
+/* Most layers have some kernels of one or two blocks. */
+static bool layers_agree_on_few(const struct claim *claim)
+{
+	if (!support_is_strong(&claim->own))
+		return false;
+	if (!claim->common.rows)
+		return true;
+	if (claim->own.place >= PLACE_FIRST)
+		return claim->uploaded || claim->returned;
+	return claim->uploaded && claim->sampled &&
+	       support_weight(&claim->own) >= support_weight(&claim->common);
+}
+
+/* Several kernels of every layer run a block a token; or the norm does, or one kernel that many
+ * uploads bear out. */
 static bool layers_agree(const struct claim *claim)
 {
-	if (claim->common.rows == claim->tokens)
+	const struct reading *reading = &claim->count->reading;
+	uint32_t common = claim->common.rows;
+
+	if (common == claim->tokens)
 		return true;
 	if (claim->tokens <= COMMON_GRID)
-		return support_is_strong(&claim->own) &&
-		       (!claim->common.rows || (claim->uploaded && claim->sampled) ||
-			(claim->own.place >= PLACE_FIRST && (claim->uploaded || claim->returned)));
-	if (claim->own.place >= PLACE_FIRST)
-		return !claim->common.rows || claim->both_widths ||
-		       (claim->uploaded &&
-			!witnesses_upload_rows(claim->witnesses, claim->common.rows));
-	if (claim->own.kernels > 1 && !claim->common.rows)
+		return layers_agree_on_few(claim);
+	if (!common && (claim->own.place >= PLACE_FIRST || claim->own.kernels > 1))
 		return true;
-	return claim->own.kernels && claim->both_widths && claim->count->reading.exact;
+	if (!claim->own.kernels || !claim->uploaded)
+		return false;
+	if (claim->both_widths)
+		return reading->exact || claim->own.place >= PLACE_FIRST;
+	if (!is_in_proportion(common, claim->tokens) ||
+	    witnesses_upload_rows(claim->witnesses, common))
+		return false;
+	return claim->own.place >= PLACE_FIRST ||
+	       (reading->multiples >= INPUT_UPLOADS && claim->tokens > FEW_TOKENS);
 }
 
 static bool is_gathered(const struct claim *claim)
@@ -38,12 +63,14 @@ static bool is_gathered(const struct claim *claim)
 	return support_gathers(claim->anatomy, claim->tokens) && (claim->uploaded || claim->moved);
 }
 
-/* Kernels between a graph's pieces are not padded. */
+/* Kernels between a graph's pieces are not padded, nor are its inputs and ids. */
 static bool runs_between_pieces(const struct claim *claim)
 {
 	const GArray *layers = claim->anatomy->layers;
 	bool found = false;
 
+	if (claim->both_widths && claim->returned && rows_pad_to(claim->tokens, claim->common.rows))
+		return true;
 	for (size_t i = 0; i < layers->len; i++) {
 		const struct grid *grid = grid_at(layers, i);
 
@@ -78,7 +105,7 @@ static bool frames_eager_layers(const struct claim *claim)
 	if (!witnesses_return_flag(witnesses))
 		return false;
 	if (claim->narrowed == claim->tokens && claim->anatomy->lead->len &&
-	    !claim->anatomy->drafts)
+	    !claim->anatomy->drafts && !witnesses->upload_count)
 		return true;
 	return witnesses_moves_of(witnesses, 2 * (uint64_t)claim->tokens) &&
 	       (claim->sampled || claim->uploaded || claim->count->reading.tokens == claim->tokens);
@@ -104,38 +131,45 @@ static bool is_padding(const struct claim *claim)
 	return false;
 }
 
-/* Other rows are uploaded in both widths too: half as many with as many kernels, or more with a
+/* Other rows are uploaded in both widths too: half as many with as many kernels, or those of a
  * kernel that no graph pads. */
 static bool is_outbid(const struct claim *claim)
 {
 	const GArray *layers = claim->anatomy->layers;
+	uint32_t tokens = claim->tokens;
+	bool at_norm = claim->own.place >= PLACE_FIRST;
 
-	if (claim->own.place < PLACE_FIRST && claim->tokens % 2 == 0 &&
-	    claim->tokens > FEW_TOKENS &&
-	    witnesses_upload_both(claim->witnesses, claim->tokens / 2) &&
-	    support_of(claim->anatomy, claim->tokens / 2, 0).kernels >= MAX(claim->own.kernels, 1))
+	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS &&
+	    witnesses_upload_both(claim->witnesses, tokens / 2) &&
+	    support_of(claim->anatomy, tokens / 2, 0).kernels >= MAX(claim->own.kernels, 1))
 		return true;
-	for (size_t i = 0; i < layers->len && claim->own.place < PLACE_FIRST; i++) {
-		const struct grid *grid = grid_at(layers, i);
+	for (size_t i = 0; i < layers->len; i++) {
+		uint32_t rows = grid_at(layers, i)->replayed ? 0 : grid_at(layers, i)->rows;
+		bool more = rows > tokens && !at_norm && claim->common.rows != tokens;
+		bool unpadded = claim->own.replayed && 2 * (uint64_t)rows > tokens &&
+				rows_pad_to(rows, tokens);
 
-		if (!grid->replayed && grid->rows > MAX(claim->tokens, COMMON_GRID) &&
-		    claim->common.rows != claim->tokens &&
-		    witnesses_upload_both(claim->witnesses, grid->rows))
+		if (rows > COMMON_GRID && (more || unpadded) &&
+		    witnesses_upload_both(claim->witnesses, rows))
 			return true;
 	}
 	return false;
 }
 
-/* With nothing uploaded for them, PyTorch's kernels may agree on a multiple of the tokens. */
+/* PyTorch's kernels may agree on a multiple of the tokens, which ids of 8 bytes can seem to fit. */
 static bool may_be_multiple(const struct claim *claim)
 {
 	const struct witnesses *witnesses = claim->witnesses;
 	uint64_t tokens = claim->tokens;
 
+	if (tokens == 2 * (uint64_t)claim->narrowed && !claim->both_widths &&
+	    witnesses_score_more(witnesses, 0))
+		return true;
 	if (claim->uploaded || claim->count->measured || witnesses_moves_of(witnesses, 2 * tokens))
 		return false;
-	return (witnesses_return_flag(witnesses) && !claim->sampled &&
-		(claim->moved || witnesses_hold_prompt(witnesses, MAX(claim->narrowed, 1)))) ||
+	return (witnesses_return_flag(witnesses) &&
+		(claim->moved ||
+		 (!claim->sampled && witnesses_hold_prompt(witnesses, MAX(claim->narrowed, 1))))) ||
 	       (claim->moved && tokens == 2 * claim->narrowed) ||
 	       (!claim->sampled && witnesses_score_more(witnesses, 0));
 }
@@ -145,6 +179,14 @@ static bool may_be_joined(const struct claim *claim)
 {
 	return claim->anatomy->lopsided && !claim->uploaded && !claim->count->measured &&
 	       claim->anatomy->lead->len > motif_span(&claim->anatomy->motif);
+}
+
+/* Where a trace may not tell of graphs, the layers have to look padded. */
+static bool may_be_one_graph(const struct claim *claim, const struct counter *counter)
+{
+	return claim->anatomy->one_graph ||
+	       (claim->anatomy->unsure_of_graphs && !counter->rulers.sees_graphs &&
+		(!claim->common.rows || rows_pad_to(claim->tokens, claim->common.rows)));
 }
 
 bool proof_holds(const struct counter *counter, const struct witnesses *witnesses,
@@ -177,10 +219,7 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 	if (count->measured || layers_agree(&claim) || is_gathered(&claim) ||
 	    frames_eager_layers(&claim))
 		return true;
-	if (anatomy->one_graph || (anatomy->unsure_of_graphs && !counter->rulers.sees_graphs &&
-				   (!claim.common.rows || rows_pad_to(tokens, claim.common.rows))))
+	if (may_be_one_graph(&claim, counter))
 		return frames_a_graph(&claim);
-	return anatomy->replayed && (runs_between_pieces(&claim) ||
-				     (claim.both_widths && claim.returned && claim.common.rows &&
-				      rows_pad_to(tokens, claim.common.rows)));
+	return anatomy->replayed && runs_between_pieces(&claim);
 }

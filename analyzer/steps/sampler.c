@@ -4,6 +4,8 @@
 #define BLOCK_MIN_BYTES 512
 #define IDS_LIMIT 8192
 #define BUFFER_MIN_BYTES 64
+/* With fewer before the layers, the pass may not be seen from its start. */
+#define PREPARING_LAUNCHES 3
 /* A kernel that reduces may follow one that prepares it. */
 #define REDUCTION_REACH 2
 
@@ -31,7 +33,12 @@ static bool layers_have_rows(const struct anatomy *anatomy, uint64_t rows)
 /* transformers copies a lone sequence's id on the device, and a batch's with a kernel. */
 static bool is_a_batch(const struct witnesses *witnesses)
 {
-	return witnesses_return_flag(witnesses) && witnesses->anatomy->lead->len > 1 &&
+	const GArray *lead = witnesses->anatomy->lead;
+	size_t small = 0;
+
+	for (size_t i = 0; i < lead->len; i++)
+		small += grid_at(lead, i)->blocks == 1;
+	return witnesses_return_flag(witnesses) && small >= PREPARING_LAUNCHES &&
 	       !witnesses->upload_count && !witnesses_move_rows(witnesses, 1);
 }
 

@@ -42,7 +42,7 @@ struct support support_consensus(const struct anatomy *anatomy)
 		struct support support = support_of(anatomy, grid_at(anatomy->layers, i)->rows, 0);
 
 		if (support.rows > COMMON_GRID && support.kernels >= LAYER_MIN_KERNELS &&
-		    2 * support.kernels + support.place > 2 * best.kernels + best.place)
+		    support_weight(&support) > support_weight(&best))
 			best = support;
 	}
 	return best;

@@ -13,6 +13,11 @@ struct support {
 /* `row_kernel` is an earlier pass's norm, or 0. */
 struct support support_of(const struct anatomy *anatomy, uint64_t rows, uint32_t row_kernel);
 
+static inline int support_weight(const struct support *support)
+{
+	return 2 * support->kernels + support->place;
+}
+
 /* The grid that the most kernels share, if several do and one of them may be the norm. */
 struct support support_consensus(const struct anatomy *anatomy);
 

@@ -4,7 +4,7 @@
 
 #include "scene.h"
 
-#define SCENES 200
+#define SCENES 400
 
 static struct score score_seeds(guint32 first, guint32 count, void (*tell)(const char *, ...))
 {
@@ -45,20 +45,32 @@ static void test_steps_are_found_whatever_the_engine_does(void)
 static void test_witnesses_that_agree_by_chance_give_no_count(void)
 {
 	static const guint32 seeds[] = {
+		644,	/* a cold start joins three passes */
+		2978,	/* two drafts are as deep as their model */
+		4056,	/* a short sampler follows a loop over experts */
+		4630,	/* a fixed buffer nearly fits the grids */
+		6169,	/* an encoder's result divides by its tokens */
+		6393,	/* a mixed step's tokens look like its sequences' padding */
+		8386,	/* the trace starts in a sampler that uploads its settings */
+		9684,	/* each sequence verifies two tokens */
+		14818,	/* a product runs a block a processor, for twice as many tokens */
+		20437,	/* a kernel of two blocks a token sits where the norm does */
+		23076,	/* a draft is swept with its model */
+		26092,	/* a graph has the grids of an eager pass */
+		27019,	/* the next pass follows the output */
+		41063,	/* the trace starts amid padded inputs */
+		57560,	/* drafts outnumber the steps */
 		100035, /* diffusion narrows to one block, as a sampler does */
 		100068, /* a drafting layer has a sampler too */
 		103243, /* a draft has as many layers as its model has groups */
 		106108, /* a collective runs between the head and the sampler */
-		203681, /* ids of 8 bytes, and a first kernel of two blocks a token */
-		203740, /* an encoder's result divides by its tokens */
+		139690, /* labels of 8 bytes, and kernels of two blocks a token */
+		155936, /* fixed buffers fit the padding */
 		500195, /* the trace ends in a pass's first layer */
 		500408, /* another thread reads back, a step late */
 		500439, /* a loss narrows to one number */
-		500533, /* a draft of half the depth */
 		500674, /* a pass's two groups of layers look like two passes */
-		501456, /* a mixed step's tokens look like its sequences' padding */
 		501600, /* a pipeline's first stage reads back its inputs */
-		501783, /* the trace ends amid a loop over experts */
 		502771, /* passes of two layers look like one pass's layers */
 	};
 
