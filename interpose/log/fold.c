@@ -7,6 +7,9 @@
 #include "log/failure.h"
 #include "log/scan.h"
 
+/* The fold goes on where the ring says that the log ends, and a damaged one may say terabytes. */
+#define MOST_MISSING_BYTES (64 << 20)
+
 /* Returns 0 or an errno. It checkpoints as the writer does, so it may be killed too. */
 static int ring_fold(struct ring_file *file, const char *log_path, const char *ring_path)
 {
@@ -38,8 +41,12 @@ bool log_fold(const char *path, char *error, size_t error_size)
 	int failure = file || errno == ENOENT ? 0 : errno;
 
 	if (file && ring_file_adopt(file)) {
-		if (ring_file_progress(file).part == scan.opening.header.part)
-			failure = ring_fold(file, scan.path, ring_path);
+		struct ring_key progress = ring_file_progress(file);
+
+		if (progress.part == scan.opening.header.part)
+			failure = progress.log_bytes > scan.end + MOST_MISSING_BYTES
+					  ? EFBIG
+					  : ring_fold(file, scan.path, ring_path);
 		pthread_mutex_unlock(&file->owner);
 	}
 	if (file)

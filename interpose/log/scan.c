@@ -39,10 +39,10 @@ static uint64_t scan_search(const struct scan *scan, uint64_t offset)
 	       sizeof(struct chunk_header)) {
 		size_t starts = got - sizeof(struct chunk_header) + 1;
 
-		for (size_t i = 0; i < starts; i++)
-			if (window[i] == CHUNK_SYNC[0] &&
-			    chunk_header_is_valid((const struct chunk_header *)(window + i)))
-				return offset + i;
+		for (char *at = window; (at = memchr(at, CHUNK_SYNC[0], window + starts - at));
+		     at++)
+			if (chunk_header_is_valid((const struct chunk_header *)at))
+				return offset + (at - window);
 		offset += starts;
 	}
 	return scan->end;

@@ -24,6 +24,7 @@ def test_each_chunk_in_turn(build, tmp_path, options):
     (path,) = (tmp_path / "logs").iterdir()
     whole, choice = path.read_bytes(), random.Random(1)
     total = analyzer.values(build, path)["records.total"]
+    records = analyzer.document(build, "dump", path)["records"][1:]
     chunks = list(chunks_of(whole))
     assert len(chunks) > 5
     for at, size, count in chunks[:-1]:
@@ -33,6 +34,9 @@ def test_each_chunk_in_turn(build, tmp_path, options):
         counts = [report["metrics"][f"records.{name}"]["value"] for name in ("total", "lost")]
         assert counts == [total - count, count]
         assert any("damaged; 1 of" in note for note in report["notes"])
+        lost, records = records[:count], records[count:]
+        if any(r["type"] == "graph" or "node" in r.get("flags", ()) for r in lost):
+            continue  # Every later step needs these.
         steps = [s for s in analyzer.steps(build, path) if s["phase"] == "decode"]
         assert {step["tokens"] for step in steps} == {1}
         assert 0 <= 149 - len(steps) <= 3 + 2 * 149 * count / total

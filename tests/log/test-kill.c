@@ -270,6 +270,18 @@ static void test_living_process(struct scratch *scratch, const void *data G_GNUC
 }
 
 /* Whatever a ring holds, reading it ends, within its bounds. */
+static void assert_no_fold_at_a_terabyte(int ring_fd, const char *log_path)
+{
+	struct ring_file *file =
+		mmap(NULL, sizeof(*file), PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
+	uint64_t *log_bytes = &file->checkpoints[file->checkpoint_count % 2].log_bytes;
+
+	*log_bytes ^= UINT64_C(1) << 40;
+	g_assert_false(log_fold(log_path, NULL, 0));
+	*log_bytes ^= UINT64_C(1) << 40;
+	munmap(file, sizeof(*file));
+}
+
 static void test_damaged_ring(struct scratch *scratch, const void *data G_GNUC_UNUSED)
 {
 	static const size_t areas[][2] = {
@@ -301,10 +313,12 @@ static void test_damaged_ring(struct scratch *scratch, const void *data G_GNUC_U
 		log_reader_close(reader);
 		g_assert_cmpint(pwrite(fd, &right, 1, at), ==, 1);
 	}
-	if (fd < 0)
+	if (fd < 0) {
 		g_test_skip("this file system keeps no ring beside the log");
-	else
+	} else {
+		assert_no_fold_at_a_terabyte(fd, scratch->path);
 		close(fd);
+	}
 	victim_check(victim, false);
 }
 
