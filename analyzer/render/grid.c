@@ -47,7 +47,7 @@ static struct grid_column *column_at(const struct grid *grid, size_t index)
 	return &g_array_index(grid->columns, struct grid_column, index);
 }
 
-/* No line ends in padding. */
+/* The last column has no padding after its text. */
 static void put_cell(const struct grid *grid, size_t index, const char *text, struct grid_cell cell)
 {
 	const struct grid_column *column = column_at(grid, index);

@@ -11,7 +11,7 @@
 
 /* Takes over the op's references. */
 typedef void op_sink(void *data, const struct op *op);
-/* Takes each record that is no call and no mark, ahead of the ops around it. */
+/* Takes each record that is no call and no mark, between batches, ahead of the ops around it. */
 typedef void record_sink(void *data, const struct record *record);
 
 struct courier;

@@ -228,8 +228,7 @@ struct slot *allocation_slot(const struct allocation *allocation, uint64_t addre
 	return slot && address - slot->address < slot->bytes ? slot : NULL;
 }
 
-/* A slot's first fill passed for a resident weight, and the launches that read it still name that.
- */
+/* A slot's first fill passed for a resident weight, which the launches that read it still name. */
 static void stream_first_fill(struct memory *memory, const struct allocation *allocation,
 			      const struct slot *slot)
 {

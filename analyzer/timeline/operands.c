@@ -39,8 +39,7 @@ struct operands {
 	GHashTable *by_hash;
 	GArray *told;	 /* one for each thread that has a launch to come */
 	GQueue captured; /* struct told, until their graph's nodes are read */
-	/* A ring in the order of first sight, which is the order in which the next step needs them.
-	 */
+	/* A ring in the order of first sight, in which the next step needs them too. */
 	struct recent recent[RECENT_COUNT];
 	uint16_t recent_by_key[RECENT_COUNT];
 	unsigned last_found, last_added;

@@ -18,8 +18,7 @@
 #define GROWTH 4
 /* A window with more room gets no spare, so its ops are analysed on the timeline's thread. */
 #define SPARE_LIMIT_NODES (FIRST_CAPACITY_NODES * GROWTH * GROWTH * GROWTH)
-/* A node is fetched this far ahead of its first use, since the other thread may have had it last.
- */
+/* A node is fetched this far ahead of its first use: the other thread may have had it last. */
 #define CLAIM_NODES 32
 
 struct order {

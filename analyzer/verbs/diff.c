@@ -233,9 +233,10 @@ int verb_diff(int argc, char **argv, GError **error)
 	static const struct syntax syntax = {
 		.arguments = "BASE HEAD",
 		.summary = "Compare runs: logs, directories of them, traces or saved JSON reports. "
-			   "With HEAD alone,\ncheck the budgets. Exits 0 if fine, 1 on a "
-			   "regression or an "
-			   "exceeded budget, and 3 if\ninconclusive or not comparable.",
+			   "With HEAD alone,\n"
+			   "check the budgets. Exits 0 if fine, 1 on a regression or an exceeded "
+			   "budget, and 3 if\n"
+			   "inconclusive or not comparable.",
 		.optional = true,
 		.entries = entries,
 	};

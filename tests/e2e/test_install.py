@@ -110,7 +110,7 @@ def test_each_verb_has_a_man_page_with_its_options(build):
         assert f"*gputap-{verb}*(1)" in (MAN / "gputap.1.scd").read_text()
 
 
-def test_the_workflow_passes_actionlint(tmp_path):
+def test_the_workflow_passes_actionlint():
     actionlint = host.CACHE / "actionlint/bin/actionlint"
     if not actionlint.exists():
         pytest.skip("actionlint is not installed: run tools/prepare test")
