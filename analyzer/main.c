@@ -90,7 +90,7 @@ static void exit_on_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLe
 			  const char *message, G_GNUC_UNUSED void *data)
 {
 	fprintf(stderr, "gputap: out of memory (%s)\n", message);
-	_exit(EXIT_USAGE);
+	quick_exit(EXIT_USAGE);
 }
 
 int main(int argc, char **argv)

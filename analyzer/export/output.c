@@ -21,22 +21,30 @@ struct output {
 	FILE *stream;
 };
 
-/* For the signal handler. */
+/* For a signal, or the exit when memory runs out. */
 static const char *volatile unfinished;
 
-static void remove_unfinished(int number)
+static void remove_unfinished(void)
 {
 	if (unfinished)
 		unlink(unfinished);
+}
+
+/* The handler stays until the file is gone, since a second signal may reach another thread. */
+static void end_by_signal(int number)
+{
+	remove_unfinished();
+	signal(number, SIG_DFL);
 	raise(number);
 }
 
-static void remove_on_signals(const char *path)
+static void remove_on_sudden_end(const char *path)
 {
 	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
-	struct sigaction action = {.sa_handler = remove_unfinished, .sa_flags = SA_RESETHAND}, old;
+	struct sigaction action = {.sa_handler = end_by_signal}, old;
 
 	unfinished = path;
+	at_quick_exit(remove_unfinished);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
 			sigaction(numbers[i], &action, NULL);
@@ -155,7 +163,7 @@ static const char *make_temporary(struct output *output, bool directory, GError 
 	if (descriptor >= 0)
 		close(descriptor);
 	output->temporary = g_steal_pointer(&path);
-	remove_on_signals(output->temporary);
+	remove_on_sudden_end(output->temporary);
 	return output->temporary;
 }
 

@@ -364,6 +364,43 @@ def test_a_failure_changes_no_file(build, tmp_path, form):
         assert contents(tmp_path) == before
 
 
+# As a thread that is not in the handler takes a signal that comes while the file is removed.
+SECOND_SIGNAL = """
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+int unlink(const char *path)
+{
+    static int calls;
+
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, 0);
+    if (!calls++)
+        raise(SIGXFSZ);
+    return unlinkat(AT_FDCWD, path, 0);
+}
+"""
+
+
+def test_a_second_signal_leaves_no_file(build, tmp_path):
+    if host.sanitizer_runtimes(build):
+        pytest.skip("the sanitizers handle signals in their own way")
+    trace = tracers.write_kineto(tmp_path / "trace", run_of(steps=50))
+    compiler = ["cc", "-x", "c", "-", "-shared", "-fPIC", "-o", tmp_path / "second.so"]
+    subprocess.run(compiler, input=SECOND_SIGNAL, text=True, check=True)
+    before = contents(tmp_path)
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    arguments = "export", "-f", "perfetto", "-o", tmp_path / "out", trace
+    env = {"LD_PRELOAD": str(tmp_path / "second.so")}
+    done = analyzer.gputap(build, *arguments, env=env, preexec_fn=limit_files)
+    assert done.returncode == -signal.SIGXFSZ
+    assert contents(tmp_path) == before
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
