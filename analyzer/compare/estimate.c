@@ -184,8 +184,8 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 	double worst =
 		cost + student_quantile(MISSES, spread_degrees(spread)) * sqrt(noise.seen.variance);
 	enum verdict verdict = judge(cost, worst, margin, noise.floor, unit, test);
-	bool suspect = verdict != VERDICT_WORSE &&
-		       judge(cost, worst, plain_margin, noise.floor, unit, test) == VERDICT_WORSE;
+	enum verdict plain = judge(cost, worst, plain_margin, noise.floor, unit, test);
+	bool suspect = verdict != VERDICT_WORSE && plain == VERDICT_WORSE;
 
 	return (struct estimate){
 		.base = base,
@@ -201,6 +201,7 @@ struct estimate estimate_of(const struct sample *samples, const size_t runs[2],
 		.sign = (shift > margin) - (shift < -margin),
 		.verdict = suspect ? VERDICT_INCONCLUSIVE : verdict,
 		.suspect = suspect,
+		.hopeful = verdict == VERDICT_SAME && plain == VERDICT_BETTER,
 		.method = method,
 	};
 }

@@ -60,6 +60,7 @@ struct estimate {
 	int sign;	  /* of the change if it is significant, else 0 */
 	enum verdict verdict;
 	bool suspect; /* it is inconclusive, and would be worse but for the machine's variance */
+	bool hopeful; /* it is the same, and would be better but for that */
 	enum method method;
 };
 

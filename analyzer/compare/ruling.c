@@ -56,6 +56,9 @@ static void append_comparison(GString *text, const struct comparison *comparison
 		g_string_append_printf(text, "; %s", cause_line(cause, VIEW_CAUSES, 0)->name);
 	else if (comparison->verdict == VERDICT_INCONCLUSIVE)
 		g_string_append(text, "; too noisy to tell, so add runs");
+	else if (change->estimate.hopeful)
+		g_string_append(text, "; it may be better, but a machine can move a run that far, "
+				      "so add runs");
 	else if (comparison->verdict == VERDICT_SAME && change->estimate.method != METHOD_FLOOR &&
 		 change->estimate.high > comparison->gate.resolution)
 		g_string_append_printf(text, "; at most %+.1f%% with %g%% confidence",

@@ -143,6 +143,15 @@ def test_same_rules_out_the_resolution_with_95_percent_confidence(build, save):
     assert f"at most {np.expm1(test.confidence_interval(0.95).high):+.1%}" in result["summary"]
 
 
+@pytest.mark.parametrize(
+    ("step_s", "verdict", "is_hopeful"),
+    [(0.0099, "same", False), (0.0094, "same", True), (0.009, "better", False)],
+)
+def test_a_gain_that_one_run_cannot_prove_is_told(build, save, step_s, verdict, is_hopeful):
+    result = diff(build, save(), save(step_s), status=0)
+    assert (result["verdict"], "may be better" in result["summary"]) == (verdict, is_hopeful)
+
+
 def test_one_run_a_side_is_worse_by_a_little_only_if_the_code_shows_it(build, save):
     def run(*times, **more):
         kernel = {"phase": "decode", "calls": 1, "coverage": 1}
