@@ -72,6 +72,10 @@ def test_memory_that_runs_out_is_an_error_like_another(build, tmp_path):
         pytest.skip("the sanitizers need more memory than the limit")
     log = write_log(build, tmp_path, 4000, launch(thread="1i", stream="1i"))
     assert "out of memory" in refusal(build, "report", log, mebibytes=192)
+    before = set(tmp_path.iterdir())
+    export = "export", "-f", "perfetto", "-o", tmp_path / "out"
+    assert "out of memory" in refusal(build, *export, log, mebibytes=192)
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_a_chunk_that_unpacks_to_gigabytes_is_damage(build, tmp_path):
