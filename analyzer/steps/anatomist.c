@@ -246,9 +246,6 @@ static void list_layers(struct anatomy *anatomy, const struct specimen *specimen
 	anatomy->middle_rows = values_quantile(rows, flat, 0.5);
 	g_free(blocks);
 	place_openings(anatomy, specimen);
-	for (struct grid *grid = (struct grid *)anatomy->layers->data;
-	     grid < grid_at(anatomy->layers, anatomy->layers->len); grid++)
-		grid->launches = specimen->counts[grid->kernel];
 	find_closing(anatomy, specimen);
 }
 

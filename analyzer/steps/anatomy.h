@@ -22,8 +22,7 @@ struct grid {
 	uint32_t kernel;
 	uint32_t rows; /* its blocks if it has one dimension, else 0 */
 	uint32_t x, blocks;
-	uint32_t launches; /* of its kernel in the whole pass; for the layers only */
-	uint8_t place;	   /* enum place */
+	uint8_t place; /* enum place */
 	bool replayed;
 	bool in_layers; /* and not just next to them */
 };

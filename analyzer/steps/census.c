@@ -71,10 +71,10 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 	}
 	g_free(sightings);
 	/* A drafting layer may take in the prompt before this pass, but is a small part of it. */
-	census.two_batches =
-		is_much(changed, lasting) ||
-		(is_much(outsized, census.kernels->len) &&
-		 4 * (size_t)census.lead_launches >= extent.layers_end - extent.layers_first);
+	census.two_batches = is_much(changed, lasting) ||
+			     (is_much(outsized, census.kernels->len) &&
+			      (extent.own_first ? 4 : 8) * (size_t)census.lead_launches >=
+				      extent.layers_end - extent.layers_first);
 	return census;
 }
 

@@ -96,8 +96,7 @@ static bool overflows_its_layers(const struct anatomy *anatomy)
 		(census->tail_launches > LAYER_MIN_KERNELS && 3 * census->tail_launches >= span));
 }
 
-bool check_is_one_pass(const struct counter *counter, const struct witnesses *witnesses,
-		       const struct reading *reading)
+bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *reading)
 {
 	const struct anatomy *anatomy = witnesses->anatomy;
 
@@ -108,14 +107,15 @@ bool check_is_one_pass(const struct counter *counter, const struct witnesses *wi
 		return true;
 	if (overflows_its_layers(anatomy))
 		return false;
-	if (!witnesses->upload_count && !anatomy->own_first && !witnesses_return_flag(witnesses) &&
-	    rulers_run_twice(&counter->rulers, anatomy))
-		return false;
 	/* Where ids come straight from the layers, or inputs go up amid them, each holds a head. */
 	if (anatomy->tail->len || witnesses->output_bytes >= LOGITS_MIN_BYTES)
 		return true;
 	if (!witnesses->output_bytes)
 		return !anatomy->copies_inside || reading->firm;
 	return reading->firm && reading->placed > 1 && !anatomy->copies_inside &&
-	       (reading->exact || witnesses_return_rows(witnesses, reading->tokens));
+	       ((reading->exact &&
+		 ((!anatomy->replayed &&
+		   (uint64_t)anatomy->low_blocks * FEW_TOKENS >= reading->tokens) ||
+		  witnesses->upload_count >= INPUT_UPLOADS)) ||
+		witnesses_return_rows(witnesses, reading->tokens));
 }

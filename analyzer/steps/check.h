@@ -7,8 +7,7 @@
 #define LOGITS_MIN_BYTES 2048
 
 /* False for passes that were not told apart, and for a loop that is no forward pass. */
-bool check_is_one_pass(const struct counter *counter, const struct witnesses *witnesses,
-		       const struct reading *reading);
+bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *reading);
 
 /* The kernels that run a block a token overrule a count, and replace it if they show no padding. */
 void check_tokens(const struct counter *counter, const struct witnesses *witnesses,

@@ -291,7 +291,7 @@ struct count counter_count(struct counter *counter, const struct witnesses *witn
 	if (witnesses->hash == counter->last_hash && counter->revision == counter->last_revision)
 		return counter->last;
 	count_tokens(counter, witnesses, &count);
-	if (check_is_one_pass(counter, witnesses, &count.reading))
+	if (check_is_one_pass(witnesses, &count.reading))
 		check_tokens(counter, witnesses, &count);
 	else
 		count = (struct count){0};
@@ -433,8 +433,8 @@ static void learn_rulers(struct counter *counter, const struct witnesses *witnes
 
 	count_tokens(counter, witnesses, &count);
 	if (count.tokens && (count.reading.tokens || count.tokens == count.outputs) &&
-	    check_is_one_pass(counter, witnesses, &count.reading) &&
-	    !witnesses->anatomy->lopsided && proof_holds(counter, witnesses, &count))
+	    check_is_one_pass(witnesses, &count.reading) && !witnesses->anatomy->lopsided &&
+	    proof_holds(counter, witnesses, &count))
 		counter->revision +=
 			rulers_learn(&counter->rulers, witnesses->anatomy, count.tokens);
 }

@@ -313,6 +313,13 @@ static bool ends_too_soon(const struct history *history, struct neighbours near)
 	       !count->measured && !(count->reading.firm && count->reading.placed > 1);
 }
 
+/* In an engine that ends its steps with a flag, any other read-back is a layer's. */
+static bool ends_amid_layers(const struct history *history, const struct candidate *step)
+{
+	return history->returns_flag && step->pass.has_output &&
+	       !witnesses_return_flag(&step->witnesses) && candidate_anatomy(step)->copies_inside;
+}
+
 /* What keeps the first step's count from being taken for tokens. */
 static enum doubt doubt_count(const struct history *history, struct neighbours near)
 {
@@ -322,7 +329,7 @@ static enum doubt doubt_count(const struct history *history, struct neighbours n
 		return DOUBT_LOSS;
 	if ((!count->tokens && !count->wider) || ends_too_soon(history, near))
 		return DOUBT_TOKENS;
-	if (!peers_show_one_pass(near))
+	if (!peers_show_one_pass(near) || ends_amid_layers(history, near.steps[0]))
 		return DOUBT_LAYERS;
 	if (peers_share_witness(near))
 		return DOUBT_TOKENS;

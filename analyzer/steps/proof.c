@@ -24,12 +24,16 @@ static bool is_in_proportion(uint64_t blocks, uint64_t tokens)
 /* Most layers have some kernels of one or two blocks. */
 static bool layers_agree_on_few(const struct claim *claim)
 {
+	struct support two = support_of(claim->anatomy, COMMON_GRID, 0);
+
 	if (!support_is_strong(&claim->own))
 		return false;
 	if (!claim->common.rows)
-		return true;
+		return claim->sampled || claim->returned || claim->both_widths ||
+		       support_weight(&claim->own) >= support_weight(&two);
 	if (claim->own.place >= PLACE_FIRST)
-		return claim->uploaded || claim->returned;
+		return claim->uploaded ||
+		       (claim->returned && claim->common.rows <= STATE_BLOCKS * claim->tokens);
 	return claim->uploaded && claim->sampled &&
 	       support_weight(&claim->own) >= support_weight(&claim->common);
 }
@@ -84,6 +88,17 @@ static bool runs_between_pieces(const struct claim *claim)
 			 rows_pad_to(claim->tokens, claim->common.rows));
 }
 
+/* As it does to verify a draft for each sequence. */
+static bool samples_twice_as_many(const struct claim *claim)
+{
+	const GArray *tail = claim->anatomy->tail;
+	size_t launches = 0;
+
+	for (size_t i = 0; i < tail->len && claim->tokens > COMMON_GRID; i++)
+		launches += grid_at(tail, i)->x == 2 * (uint64_t)claim->tokens;
+	return launches >= LAYER_MIN_KERNELS;
+}
+
 /* A whole graph pads its rows or hides them, so what goes in and comes out has to agree. */
 static bool frames_a_graph(const struct claim *claim)
 {
@@ -91,7 +106,13 @@ static bool frames_a_graph(const struct claim *claim)
 	if (claim->tokens == 1 && !claim->anatomy->low_blocks && !claim->uploaded &&
 	    !claim->returned && !claim->moved)
 		return false;
-	if (claim->both_widths || claim->sampled)
+	if (samples_twice_as_many(claim))
+		return false;
+	if (claim->both_widths)
+		return true;
+	if (claim->common.rows > STATE_BLOCKS * rows_power_of_two(claim->tokens))
+		return false;
+	if (claim->sampled)
 		return true;
 	return claim->uploaded && (claim->returned || claim->moved);
 }
@@ -104,6 +125,11 @@ static bool frames_eager_layers(const struct claim *claim)
 
 	if (!witnesses_return_flag(witnesses))
 		return false;
+	for (size_t i = 0; i < claim->anatomy->lead->len; i++)
+		if (grid_at(claim->anatomy->lead, i)->x > claim->tokens && claim->sampled &&
+		    support_gathers(claim->anatomy, grid_at(claim->anatomy->lead, i)->x) &&
+		    !witnesses->move_count)
+			return false;
 	if (claim->narrowed == claim->tokens && claim->anatomy->lead->len &&
 	    !claim->anatomy->drafts && !witnesses->upload_count)
 		return true;
@@ -131,7 +157,16 @@ static bool is_padding(const struct claim *claim)
 	return false;
 }
 
-/* Other rows are uploaded in both widths too: half as many with as many kernels, or those of a
+static bool fits_as_well(const struct claim *claim, uint32_t rows)
+{
+	const struct witnesses *witnesses = claim->witnesses;
+
+	return witnesses_uploads_of(witnesses, 2 * (uint64_t)rows) &&
+	       (witnesses_uploads_of(witnesses, rows) || witnesses_moves_of(witnesses, rows)) &&
+	       support_of(claim->anatomy, rows, 0).kernels >= MAX(claim->own.kernels, 1);
+}
+
+/* Other rows are uploaded in both widths too: fewer with as many kernels, or those of a
  * kernel that no graph pads. */
 static bool is_outbid(const struct claim *claim)
 {
@@ -139,9 +174,11 @@ static bool is_outbid(const struct claim *claim)
 	uint32_t tokens = claim->tokens;
 	bool at_norm = claim->own.place >= PLACE_FIRST;
 
-	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS &&
-	    witnesses_upload_both(claim->witnesses, tokens / 2) &&
-	    support_of(claim->anatomy, tokens / 2, 0).kernels >= MAX(claim->own.kernels, 1))
+	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS && fits_as_well(claim, tokens / 2))
+		return true;
+	/* There is an offset more than there are sequences. */
+	if (!at_norm && tokens > COMMON_GRID && !claim->both_widths &&
+	    fits_as_well(claim, tokens - 1))
 		return true;
 	for (size_t i = 0; i < layers->len; i++) {
 		uint32_t rows = grid_at(layers, i)->replayed ? 0 : grid_at(layers, i)->rows;
@@ -181,12 +218,13 @@ static bool may_be_joined(const struct claim *claim)
 	       claim->anatomy->lead->len > motif_span(&claim->anatomy->motif);
 }
 
-/* Where a trace may not tell of graphs, the layers have to look padded. */
+/* Where a trace may not tell of graphs, rows that look padded may as well be tokens. */
 static bool may_be_one_graph(const struct claim *claim, const struct counter *counter)
 {
 	return claim->anatomy->one_graph ||
 	       (claim->anatomy->unsure_of_graphs && !counter->rulers.sees_graphs &&
-		(!claim->common.rows || rows_pad_to(claim->tokens, claim->common.rows)));
+		(!claim->common.rows ||
+		 (claim->both_widths && rows_pad_to(claim->tokens, claim->common.rows))));
 }
 
 bool proof_holds(const struct counter *counter, const struct witnesses *witnesses,
@@ -210,7 +248,8 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 		.narrowed = narrowed,
 		.sampled = narrowed == tokens || (sampler_shows(anatomy, tokens) &&
 						  (narrowed <= 1 || anatomy->drafts ||
-						   witnesses_return_rows(witnesses, tokens))),
+						   (witnesses_return_rows(witnesses, tokens) &&
+						    witnesses_upload_rows(witnesses, tokens)))),
 	};
 
 	if (is_padding(&claim) || is_outbid(&claim) || may_be_multiple(&claim) ||

@@ -11,8 +11,6 @@ struct ruler {
 	/* Passes that it did not pad though it might have, less those that it did: with no graph,
 	 * and between a graph's pieces */
 	int unpadded, unpadded_between;
-	uint32_t launches; /* in most passes */
-	int launch_votes;
 };
 
 struct opinion {
@@ -61,9 +59,6 @@ static void ruler_learn(struct ruler *ruler, const struct anatomy *anatomy, cons
 	if (pads && !grid->replayed)
 		return;
 	vote(&ruler->fits, 1);
-	if (ruler->launch_votes <= 0)
-		ruler->launches = grid->launches;
-	vote(&ruler->launch_votes, ruler->launches == grid->launches ? 1 : -1);
 	if (!ruler->first_rows)
 		ruler->first_rows = grid->x;
 	ruler->most_rows = MAX(ruler->most_rows, grid->x);
@@ -91,9 +86,8 @@ bool rulers_learn(struct rulers *rulers, const struct anatomy *anatomy, uint32_t
 
 		ruler_learn(ruler, anatomy, grid, tokens);
 		changed |= ruler->proven &&
-			   (!old.proven || old.launches != ruler->launches ||
-			    old.most_rows != ruler->most_rows || old.fits != ruler->fits ||
-			    old.unpadded != ruler->unpadded ||
+			   (!old.proven || old.most_rows != ruler->most_rows ||
+			    old.fits != ruler->fits || old.unpadded != ruler->unpadded ||
 			    old.unpadded_between != ruler->unpadded_between);
 	}
 	return changed;
@@ -172,18 +166,4 @@ struct measure rulers_measure(const struct rulers *rulers, const struct anatomy 
 			best = (struct opinion){.measure = measure, .weight = weight};
 	}
 	return best.measure;
-}
-
-bool rulers_run_twice(const struct rulers *rulers, const struct anatomy *anatomy)
-{
-	int votes = 0;
-
-	for (size_t i = 0; i < anatomy->layers->len; i++) {
-		const struct grid *grid = grid_at(anatomy->layers, i);
-		const struct ruler *ruler = ruler_for(rulers, anatomy, grid);
-
-		if (ruler)
-			votes += 4 * grid->launches >= 7 * ruler->launches ? 1 : -1;
-	}
-	return votes > 0;
 }

@@ -25,9 +25,6 @@ bool rulers_learn(struct rulers *rulers, const struct anatomy *anatomy, uint32_t
 
 struct measure rulers_measure(const struct rulers *rulers, const struct anatomy *anatomy);
 
-/* Whether they were launched about twice as often as in most passes, or more. */
-bool rulers_run_twice(const struct rulers *rulers, const struct anatomy *anatomy);
-
 static inline bool measure_allows(struct measure measure, uint32_t tokens)
 {
 	return !measure.rows || measure.rows == tokens ||

@@ -30,7 +30,7 @@ static bool layers_have_rows(const struct anatomy *anatomy, uint64_t rows)
 	return false;
 }
 
-/* transformers copies a lone sequence's id on the device, and a batch's with a kernel. */
+/* transformers copies a prompt or a lone id on the device, and a batch's ids with a kernel. */
 static bool is_a_batch(const struct witnesses *witnesses)
 {
 	const GArray *lead = witnesses->anatomy->lead;
@@ -38,8 +38,11 @@ static bool is_a_batch(const struct witnesses *witnesses)
 
 	for (size_t i = 0; i < lead->len; i++)
 		small += grid_at(lead, i)->blocks == 1;
+	for (size_t i = 0; i < witnesses->move_count; i++)
+		if (witnesses->moves[i] < IDS_LIMIT)
+			return false;
 	return witnesses_return_flag(witnesses) && small >= PREPARING_LAUNCHES &&
-	       !witnesses->upload_count && !witnesses_move_rows(witnesses, 1);
+	       !witnesses->upload_count;
 }
 
 /* Whether the layers may have run that many sequences: some kernel's grid divides by them. */
