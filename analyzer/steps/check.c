@@ -67,6 +67,9 @@ void check_tokens(const struct counter *counter, const struct witnesses *witness
 	if (!measure.rows && count->tokens > COMMON_GRID && !count->reading.firm &&
 	    !witnesses_return_flag(witnesses))
 		measure.rows = check_norm_rows(counter, witnesses->anatomy);
+	/* Only a graph would pad a single row. */
+	measure.exact |= count->tokens == 1 && measure.rows && !witnesses->anatomy->replayed &&
+			 !witnesses->anatomy->unsure_of_graphs;
 	if (count->tokens && !measure_allows(measure, count->tokens)) {
 		count->tokens = measure.exact && !count->reading.firm ? measure.rows : 0;
 		count->wider = count->outputs && count->outputs < measure.rows && measure.exact;

@@ -30,7 +30,8 @@ static bool layers_agree_on_few(const struct claim *claim)
 		return false;
 	if (!claim->common.rows)
 		return claim->sampled || claim->returned || claim->both_widths ||
-		       support_weight(&claim->own) >= support_weight(&two);
+		       claim->tokens == COMMON_GRID ||
+		       support_weight(&claim->own) > support_weight(&two);
 	if (claim->own.place >= PLACE_FIRST)
 		return claim->uploaded ||
 		       (claim->returned && claim->common.rows <= STATE_BLOCKS * claim->tokens);
@@ -201,6 +202,15 @@ static bool may_be_multiple(const struct claim *claim)
 
 	if (tokens == 2 * (uint64_t)claim->narrowed && !claim->both_widths &&
 	    witnesses_score_more(witnesses, 0))
+		return true;
+	if (tokens % 2 == 0 && claim->count->reading.tokens != tokens && !claim->sampled &&
+	    !claim->count->measured && witnesses_upload_rows(witnesses, tokens / 2) &&
+	    (support_gathers(claim->anatomy, tokens / 2) ||
+	     support_of(claim->anatomy, tokens / 2, 0).place >= PLACE_FIRST))
+		return true;
+	/* transformers copies something for every prompt. */
+	if (witnesses_return_flag(witnesses) && !witnesses->upload_count &&
+	    !witnesses->move_count && claim->narrowed && claim->narrowed != tokens)
 		return true;
 	if (claim->uploaded || claim->count->measured || witnesses_moves_of(witnesses, 2 * tokens))
 		return false;
