@@ -100,7 +100,10 @@ G_GNUC_NO_INLINE static struct engine *engine_for(struct process *process, const
 		g_hash_table_insert(process->lanes, GUINT_TO_POINTER(lane), engine);
 		g_ptr_array_add(process->engines, engine);
 		if (op->call_begin_ns < process->amid_until_ns)
-			engine_add(engine, &(struct op){.kind = OP_LOSS, .flags = OP_NO_CALL});
+			engine_add(engine, &(struct op){.kind = OP_LOSS,
+							.flags = OP_NO_CALL,
+							.call_begin_ns = op->call_begin_ns,
+							.call_end_ns = op->call_begin_ns});
 	}
 	return engine;
 }

@@ -129,7 +129,7 @@ static bool starts_over(struct lap *lap, struct use *use, uint32_t weight, size_
 	if (!lead_recurs(pass, weight, index))
 		return false;
 	/* A log that starts amid a pass has its first weights amid the next. */
-	if (pass->read_backs && pass->first != NO_OP && segment->new_weights > SWEEP_WEIGHTS) {
+	if (pass->read_backs && pass->first != NO_OP && segment->new_weights >= SWEEP_WEIGHTS) {
 		pass->again = segment->first_weight;
 		return true;
 	}

@@ -73,9 +73,10 @@ uint64_t script_place(struct script *script, uint64_t bytes)
 	uint64_t address = DEVICE_BASE + script->placed_bytes;
 
 	script->placed_bytes += bytes;
-	add(script, call(script, RECORD_ALLOC), FIELDS(0, 0, 0, MEMORY_ON_DEVICE, address, bytes));
+	add(script, call(script, RECORD_ALLOC),
+	    FIELDS(0, 0, script->call_flags, MEMORY_ON_DEVICE, address, bytes));
 	add(script, call(script, RECORD_COPY),
-	    FIELDS(0, COMPUTE_STREAM, 0, DIRECTION_UPLOAD, bytes, address));
+	    FIELDS(0, COMPUTE_STREAM, script->call_flags, DIRECTION_UPLOAD, bytes, address));
 	return address;
 }
 

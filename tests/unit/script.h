@@ -10,9 +10,10 @@ struct script {
 	struct run_options options;
 	struct kernel_table kernels;
 	struct process *process;
-	GArray *windows; /* struct window, of the steps; without their ops */
-	int64_t now_us;	 /* when the next call begins */
-	int64_t call_us; /* how long it takes; 1 at first */
+	GArray *windows;     /* struct window, of the steps; without their ops */
+	int64_t now_us;	     /* when the next call begins */
+	int64_t call_us;     /* how long it takes; 1 at first */
+	uint64_t call_flags; /* of script_place()'s calls */
 	int64_t marks;
 	uint64_t placed_bytes;
 };

@@ -221,6 +221,44 @@ static void test_a_fixed_grid_counts_no_tokens(void)
 	assert_outline(&script, "u0 d1 d1");
 }
 
+/* As after --delay, or once the oldest parts of a log are gone. */
+static void test_a_log_may_start_at_any_launch(void)
+{
+	enum { LAUNCHES = 24, PASSES = 5, UPTIME_US = 1000000 };
+	uint64_t weights[LAUNCHES];
+
+	for (int start = 0; start < LAUNCHES; start++) {
+		struct script script;
+
+		script_init(&script);
+		script.now_us = UPTIME_US;
+		script.call_flags = FLAG_RECAP;
+		for (int i = 0; i < LAUNCHES; i++)
+			weights[i] = script_place(&script, 1 << 20);
+		script.call_flags = 0;
+		script_loss(&script);
+		for (int i = start; i < (PASSES + 1) * LAUNCHES; i++) {
+			if (i % LAUNCHES == 0) {
+				script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 4);
+				script_copy(&script, COMPUTE_STREAM, DIRECTION_UPLOAD, 8);
+			}
+			script_launch_on(&script, 1 + i % 4, i % 4 ? 96 : 1, weights[i % LAUNCHES]);
+			if (i % LAUNCHES == LAUNCHES - 1)
+				result(&script, 1);
+		}
+		script_finish(&script);
+
+		const struct engine *engine = script.process->engines->pdata[0];
+
+		g_test_message("from launch %d", start);
+		g_assert_cmpuint(engine->totals[PHASE_DECODE].tokens, >=, PASSES - 1);
+		g_assert_cmpuint(engine->totals[PHASE_DECODE].tokens, <=, PASSES);
+		g_assert_cmpint(engine->totals[PHASE_BETWEEN].ledger.all.wall_ns, <,
+				1000L * UPTIME_US);
+		script_clear(&script);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -228,6 +266,7 @@ int main(int argc, char **argv)
 			test_a_pass_after_one_with_no_output_continues_its_prompt);
 	g_test_add_func("/steps/mixed", test_a_prompt_joins_live_sequences);
 	g_test_add_func("/steps/unread", test_a_loop_that_reads_nothing_back_is_unknown);
+	g_test_add_func("/steps/any-start", test_a_log_may_start_at_any_launch);
 	g_test_add_func("/steps/loss", test_a_step_that_lost_records_is_unknown);
 	g_test_add_func("/steps/pause", test_a_pause_between_requests_is_in_no_step);
 	g_test_add_func("/steps/incremental", test_steps_come_out_while_records_go_in);
