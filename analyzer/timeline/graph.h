@@ -21,7 +21,7 @@ struct graph {
 
 struct graph *graph_new(uint64_t version);
 struct graph *graph_ref(struct graph *graph);
-void graph_unref(void *graph);
+void graph_unref(void *data);
 
 /* Sets or appends a node. Takes the reference, and returns one to the graph that has the change. */
 struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct op *node,
