@@ -12,5 +12,6 @@ analyzer_sources += files(
   'ranges.c',
   'roles.c',
   'timeline.c',
+  'told.c',
   'waiters.c',
 )

@@ -2,30 +2,17 @@
 
 #include "timeline/catalog.h"
 #include "timeline/memory-private.h"
+#include "timeline/told.h"
 
 /* About 40 MiB when all is full. An engine has its weights' lists long before. */
 #define LIST_LIMIT (1 << 18)
 #define OPERAND_LIMIT (1 << 20)
 #define SPOT_LIMIT (1 << 16)
-#define FORESEEN_LIMIT (1 << 15)
 #define RECENT_BITS 14
 #define RECENT_COUNT (1 << RECENT_BITS)
 
 /* A streamed weight is read by launches that lie this close. Then its slot may be anything's. */
 #define SLOT_LAUNCHES 16
-
-struct extent {
-	uint64_t address, bytes;
-	enum operands_kind kind;
-};
-
-/* What libraries were told ahead of a launch. */
-struct told {
-	uint32_t thread;
-	uint32_t kernel; /* its id in the log, once the launch has been captured */
-	uint32_t count;
-	struct extent extent[OPERANDS_MOST / 2];
-};
 
 /* What a launch came to, where the same again would change nothing. */
 struct recent {
@@ -37,8 +24,7 @@ struct recent {
 struct operands {
 	GArray *lists, *operands, *spots;
 	GHashTable *by_hash;
-	GArray *told;	 /* one for each thread that has a launch to come */
-	GQueue captured; /* struct told, until their graph's nodes are read */
+	struct foresight foresight;
 	/* A ring in the order of first sight, in which the next step needs them too. */
 	struct recent recent[RECENT_COUNT];
 	uint16_t recent_by_key[RECENT_COUNT];
@@ -75,7 +61,7 @@ struct operands *operands_new(void)
 	all->spots = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct spot)), 1);
 	g_array_set_clear_func(all->spots, spot_clear);
 	all->by_hash = g_hash_table_new(NULL, NULL);
-	all->told = g_array_new(FALSE, TRUE, sizeof(struct told));
+	foresight_init(&all->foresight);
 	return all;
 }
 
@@ -85,8 +71,7 @@ void operands_free(struct operands *all)
 	g_array_unref(all->operands);
 	g_array_unref(all->spots);
 	g_hash_table_unref(all->by_hash);
-	g_array_unref(all->told);
-	g_queue_clear_full(&all->captured, g_free);
+	foresight_clear(&all->foresight);
 	g_free(all);
 }
 
@@ -129,73 +114,9 @@ void operands_note_copy(struct memory *memory, uint64_t address)
 	spot_get(memory, id)->copied = memory_list_limit(memory);
 }
 
-static struct told *told_find(struct operands *all, uint32_t thread)
-{
-	for (size_t i = 0; i < all->told->len; i++)
-		if (g_array_index(all->told, struct told, i).thread == thread)
-			return &g_array_index(all->told, struct told, i);
-	return NULL;
-}
-
-static bool told_take(struct operands *all, uint32_t thread, struct told *taken)
-{
-	struct told *told = told_find(all, thread);
-
-	if (!told)
-		return false;
-	*taken = *told;
-	g_array_remove_index_fast(all->told, told - (struct told *)all->told->data);
-	return true;
-}
-
-/* A graph's nodes come in the order of their launches, as far as the edges allow. */
-static void captured_take(struct operands *all, uint64_t kernel, struct told *taken)
-{
-	GList *link = all->captured.head;
-
-	for (int tries = OPERANDS_MOST; link && tries; link = link->next, tries--) {
-		if (((struct told *)link->data)->kernel == kernel) {
-			*taken = *(struct told *)link->data;
-			g_free(link->data);
-			g_queue_delete_link(&all->captured, link);
-			return;
-		}
-	}
-}
-
-static void told_add(struct operands *all, const struct record *record)
-{
-	struct told *told = told_find(all, record->thread);
-
-	if (!told) {
-		g_array_set_size(all->told, MIN(all->told->len + 1, OPERANDS_MOST));
-		told = &g_array_index(all->told, struct told, all->told->len - 1);
-		*told = (struct told){.thread = record->thread};
-	}
-	for (uint32_t i = 0; i < MIN(record->pointer_count, OPERANDS_PER_RECORD); i++) {
-		/* Tensor maps that are encoded in a row at load belong to no one launch. */
-		told->count %= G_N_ELEMENTS(told->extent);
-		told->extent[told->count++] =
-			(struct extent){record->pointers[i], record->field[OPERANDS_BYTES + i],
-					record->field[OPERANDS_KIND]};
-	}
-}
-
 void memory_foresee(struct memory *memory, const struct record *record)
 {
-	struct operands *all = memory->operands;
-	struct told told;
-
-	if (record->type == RECORD_OPERANDS) {
-		told_add(all, record);
-	} else if (record->type == RECORD_CALL &&
-		   record->field[OTHER_PURPOSE] == PURPOSE_CAPTURE_BEGIN) {
-		g_queue_clear_full(&all->captured, g_free);
-	} else if (record->type == RECORD_LAUNCH && told_take(all, record->thread, &told) &&
-		   all->captured.length < FORESEEN_LIMIT) {
-		told.kernel = record->field[LAUNCH_KERNEL];
-		g_queue_push_tail(&all->captured, g_memdup2(&told, sizeof(told)));
-	}
+	foresight_add(&memory->operands->foresight, record);
 }
 
 static bool launch_add_weight(struct launch *launch, uint32_t weight)
@@ -434,9 +355,9 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 	if (memory->fresh)
 		memory_retract_fresh_inputs(memory, record->pointers, record->pointer_count);
 	if (record->field[CALL_FLAGS] & FLAG_NODE)
-		captured_take(all, record->field[LAUNCH_KERNEL], &told);
-	else if (all->told->len)
-		told_take(all, record->thread, &told);
+		captured_take(&all->foresight, record->field[LAUNCH_KERNEL], &told);
+	else if (all->foresight.told->len)
+		told_take(&all->foresight, record->thread, &told);
 
 	uint64_t key = recent_key(memory, launch, record, &told);
 	const struct recent *recent = recent_find(all, key);
