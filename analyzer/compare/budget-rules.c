@@ -190,6 +190,8 @@ static const struct reading *find_metric(const char *pattern, bool literal, cons
 bool metric_pattern_check(const char *pattern, const char *origin, const GPtrArray *digests,
 			  GError **error)
 {
+	if (!g_utf8_validate(pattern, -1, NULL))
+		return fail(error, "%s: the pattern is not UTF-8 text", origin);
 	return find_metric(pattern, false, origin, digests, error);
 }
 

@@ -358,6 +358,7 @@ def refusal(build, *arguments):
         (("--allow", "weather"), "use any of gpu, model"),
         (("--budgets-only",), "needs a rule"),
         (("--budget", "/dev/zero"), "1 MiB"),
+        (("--ignore", "*decode\udcf0"), "not UTF-8"),
         (("third",), "usage:"),
     ],
     ids=str,
