@@ -18,7 +18,7 @@ struct shape {
 	/* In the current window */
 	uint32_t calls, timed; /* a brief one is not */
 	uint32_t launches;     /* the calls that the host made one by one */
-	int64_t timed_ns;
+	double timed_ns;
 	double bound_ns; /* that the others can have taken, while there is no sample */
 	double host_ns;	 /* from the return of the launch before each to its own */
 };

@@ -58,7 +58,8 @@ def test_run_waits_for_its_engine_where_children_are_ignored(build, tmp_path):
     def ignore():
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
-    done = analyzer.gputap(build, "run", "-o", tmp_path, "sh", "-c", "exit 7", preexec_fn=ignore)
+    command = "run", "-o", tmp_path, "sh", "-c", "exit 7"
+    done = analyzer.gputap(build, *command, env=host.simulated(build), preexec_fn=ignore)
     assert done.returncode == 7
 
 
