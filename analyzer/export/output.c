@@ -40,7 +40,7 @@ static void end_by_signal(int number)
 
 static void remove_on_sudden_end(const char *path)
 {
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ};
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ, SIGABRT};
 	struct sigaction action = {.sa_handler = end_by_signal}, old;
 
 	unfinished = path;

@@ -67,7 +67,9 @@ def test_a_process(build, tmp_path, groups, cause):
     assert f"over {cause}" in refusal(build, "report", write_log(build, tmp_path, *groups))
 
 
-def test_memory_that_runs_out_is_an_error_like_another(build, tmp_path):
+def test_memory_that_runs_out_is_an_error_like_another(build, tmp_path, monkeypatch):
+    # As GLib does from 2.76 on. Its own allocator aborts.
+    monkeypatch.setenv("G_SLICE", "always-malloc")
     if host.sanitizer_runtimes(build):
         pytest.skip("the sanitizers need more memory than the limit")
     log = write_log(build, tmp_path, 4000, launch(thread="1i", stream="1i"))
