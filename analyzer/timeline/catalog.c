@@ -37,12 +37,6 @@ static void register_clear(struct catalog_register *known)
 	g_hash_table_unref(known->large);
 }
 
-static void *register_find(const struct catalog_register *known, uint64_t id)
-{
-	return id < REGISTER_SMALL_IDS ? known->small[id]
-				       : g_hash_table_lookup(known->large, GSIZE_TO_POINTER(id));
-}
-
 static void *register_add(struct catalog *catalog, struct catalog_register *known, uint64_t id,
 			  size_t size)
 {

@@ -73,6 +73,13 @@ struct catalog_register {
 	GHashTable *large;
 };
 
+/* NULL if the id is not known. */
+static inline void *register_find(const struct catalog_register *known, uint64_t id)
+{
+	return id < REGISTER_SMALL_IDS ? known->small[id]
+				       : g_hash_table_lookup(known->large, GSIZE_TO_POINTER(id));
+}
+
 struct catalog {
 	struct catalog_register kernels, streams, contexts, devices;
 	GHashTable *call_names; /* id -> name */
@@ -99,14 +106,14 @@ const char *catalog_call_name(const struct catalog *catalog, uint64_t id);
 /* Every launch needs these two. */
 static inline struct kernel *catalog_kernel(struct catalog *catalog, uint64_t id)
 {
-	struct kernel *kernel = id < REGISTER_SMALL_IDS ? catalog->kernels.small[id] : NULL;
+	struct kernel *kernel = register_find(&catalog->kernels, id);
 
 	return kernel ? kernel : catalog_look_up_kernel(catalog, id);
 }
 
 static inline struct stream *catalog_stream(struct catalog *catalog, uint64_t id)
 {
-	struct stream *stream = id < REGISTER_SMALL_IDS ? catalog->streams.small[id] : NULL;
+	struct stream *stream = register_find(&catalog->streams, id);
 
 	return stream ? stream : catalog_look_up_stream(catalog, id);
 }

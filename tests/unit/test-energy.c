@@ -173,6 +173,14 @@ static struct figure assert_phase(struct card *card, int engine, enum phase phas
 	return figure;
 }
 
+/* The card idles until some moment within a tick of its counter, which is returned. */
+static int64_t card_start_at_random(struct card *card, GRand *random)
+{
+	card_init(card);
+	card_run(card, 0, IDLE, START_NS + g_rand_int_range(random, 0, TICK_NS));
+	return card->now_ns;
+}
+
 /* Whatever the schedule: the range holds the truth, what is measured is within 2%, and all the
  * parts are the whole. Two processes take turns on the card, and each reads it for a while. */
 static void test_random_schedules(void)
@@ -183,11 +191,7 @@ static void test_random_schedules(void)
 	for (unsigned round = 0; round < rounds; round++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(round);
 		struct card card;
-
-		card_init(&card);
-		card_run(&card, 0, IDLE, START_NS + g_rand_int_range(random, 0, TICK_NS));
-
-		int64_t start_ns = card.now_ns;
+		int64_t start_ns = card_start_at_random(&card, random);
 
 		for (int left = g_rand_int_range(random, 1, 30); left; left--)
 			card_run(&card, g_rand_int_range(random, 0, ENGINES),
@@ -235,11 +239,7 @@ static void test_a_short_run_has_a_fair_value_or_none(void)
 	for (unsigned round = 0; round < rounds; round++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(round);
 		struct card card;
-
-		card_init(&card);
-		card_run(&card, 0, IDLE, START_NS + g_rand_int_range(random, 0, TICK_NS));
-
-		int64_t start_ns = card.now_ns;
+		int64_t start_ns = card_start_at_random(&card, random);
 
 		card_run(&card, 0, PHASE_LOAD, MS_NS * exp(g_rand_double_range(random, 4, 7)));
 		draw_request(&card, random, 5000);
