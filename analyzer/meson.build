@@ -35,6 +35,7 @@ analyzer_deps = [
 ]
 
 analyzer_sources = []
+subdir('map')
 subdir('text')
 subdir('json')
 subdir('terminal')

@@ -90,7 +90,7 @@ static void read_process(struct run *run, struct source *source, const char *pat
 	struct feed feed;
 
 	feed_start(&feed, run, source);
-	courier_allow_thread(process_timeline(feed.process)->courier);
+	courier_allow_threads(process_timeline(feed.process)->courier);
 	for (unsigned count = 1; (record = source->next(source, error)); count++) {
 		feed_add(&feed, record);
 		if (count % LIMITS_PERIOD_RECORDS == 0 && !limits_check(feed.process, path, error))

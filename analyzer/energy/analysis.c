@@ -45,7 +45,7 @@ static void energy_process_add(void *data, const struct record *record)
 		*meter = meter_new();
 	meter_add(*meter, record);
 	if (record->type == RECORD_SENSOR && record->field[SENSOR_SOURCE] != SOURCE_RAPL)
-		(*meter)->device = catalog_device(&process_timeline(state->process)->catalog,
+		(*meter)->device = register_find(&process_timeline(state->process)->catalog.devices,
 						  record->field[SENSOR_DEVICE]);
 	state->changes++;
 }

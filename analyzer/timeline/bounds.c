@@ -1,5 +1,7 @@
 #include "timeline/bounds.h"
 
+#include "timeline/runs.h"
+
 #define MARK_JITTER_NS 1000
 /* A copy with the link to itself takes no longer than this for each byte. A result is held to a
  * usual link, so that a late sync cannot blur a step's end; weights may come over a riser or from a
@@ -11,14 +13,9 @@
 #define TYPICAL_LATENCY_NS 4000
 #define LATENCY_JITTER_NS 200
 
-static struct node *node_before(const struct nodes *window, struct node *node)
+static struct node *node_awaited(struct node *node)
 {
-	return node_previous(window->first, node);
-}
-
-static struct node *node_awaited(const struct nodes *window, struct node *node)
-{
-	return node->op.kind == OP_WAIT ? node_follow(window->first, node, node->cause) : NULL;
+	return node->op.kind == OP_WAIT ? node_follow(node, node->cause) : NULL;
 }
 
 static int64_t add_saturating(int64_t time_ns, int64_t span_ns)
@@ -61,26 +58,29 @@ static void limit_cause(struct node *cause, int64_t high_ns, int64_t wanted_ns)
 	cause->wanted_ns = MIN(cause->wanted_ns, wanted_ns);
 }
 
-/* Whatever an op follows ended before it did, and was wanted when it was. */
-static void limit_backwards(const struct nodes *window)
+/* Whatever an op follows ended before it did, and was wanted when it was. Adds to `marks` those
+ * whose device time is known but not yet pinned, latest first. */
+static void limit_backwards(const struct batch *batch, GPtrArray *marks)
 {
-	for (size_t i = window->resolved_count; i-- > 0;) {
-		struct node *node = nodes_visit(window, i, -1);
+	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
+		struct node *node = batch_visit(batch, i, -1);
 		const struct op *op = &node->op;
 		int64_t high_ns = op->flags & OP_TRACED ? op->start_low_ns : op->end_high_ns;
 
 		if (op->flags & OP_PINNED)
 			high_ns -= mark_cost(node);
+		else if (op->kind == OP_MARK && op->mark.device_ns != NEVER)
+			g_ptr_array_add(marks, node);
 		if (op_launches(op))
 			node->wanted_ns = MIN(node->wanted_ns, op->call_end_ns);
-		limit_cause(node_before(window, node), high_ns, node->wanted_ns);
-		limit_cause(node_awaited(window, node), high_ns, node->wanted_ns);
+		limit_cause(node_before(node), high_ns, node->wanted_ns);
+		limit_cause(node_awaited(node), high_ns, node->wanted_ns);
 	}
 }
 
 static void observe_marks(const GPtrArray *marks)
 {
-	for (size_t i = 0; i < marks->len; i++) {
+	for (size_t i = marks->len; i-- > 0;) {
 		const struct node *node = marks->pdata[i];
 
 		device_clock_observe(&node->context->clock, node->op.mark.device_ns,
@@ -92,7 +92,7 @@ static int64_t pin_marks(const GPtrArray *marks)
 {
 	int64_t worst_ns = 0;
 
-	for (size_t i = 0; i < marks->len; i++) {
+	for (size_t i = marks->len; i-- > 0;) {
 		struct node *node = marks->pdata[i];
 		struct op *op = &node->op;
 		int64_t error_ns;
@@ -119,19 +119,19 @@ static int64_t copy_limit(const struct op *op)
 }
 
 /* Ops that take no time, or little, end soon after they could start. */
-static void limit_forwards(const struct nodes *window)
+static void limit_forwards(const struct batch *batch)
 {
 	int64_t link_taken_till_ns[OP_PEER_COPY + 1] = {0};
 
-	for (size_t i = 0; i < window->resolved_count; i++) {
-		struct node *node = nodes_visit(window, i, 1);
+	for (size_t i = batch->first_resolved; i < BATCH_CAPACITY; i++) {
+		struct node *node = batch_visit(batch, i, 1);
 		struct op *op = &node->op;
 
 		if (op->flags & OP_TRACED)
 			continue;
 
-		int64_t free_ns = MAX(end_high(node_before(window, node)),
-				      end_high(node_awaited(window, node)));
+		int64_t free_ns = MAX(end_high(node_before(node)),
+				      end_high(node_awaited(node)));
 		int64_t high_ns = NEVER;
 
 		op->start_high_ns = MAX(free_ns, arrived_by(node));
@@ -179,34 +179,34 @@ static int64_t held_host_till(const struct node *node)
 }
 
 /* A small copy is soon over once its turn has come, so a late end shows when that was. */
-static void raise_before_copy(const struct nodes *window, struct node *node)
+static void raise_before_copy(struct node *node)
 {
 	const struct op *op = &node->op;
 	int64_t low_ns = op->end_low_ns - copy_limit(op);
 
 	if (node->has_link && !(op->flags & (OP_PAGEABLE | OP_TRACED)) &&
 	    low_ns > op->call_end_ns + LAUNCH_LATENCY_NS)
-		raise_cause(node_before(window, node), low_ns, node->clock_error_ns);
+		raise_cause(node_before(node), low_ns, node->clock_error_ns);
 }
 
 /* A mark, record or wait that ended long after it arrived was held up, and so shows when the one
  * thing that can have held it ended. */
-static void raise_backwards(const struct nodes *window)
+static void raise_backwards(const struct batch *batch)
 {
-	for (size_t i = window->resolved_count; i-- > 0;) {
-		struct node *node = nodes_visit(window, i, -1);
+	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
+		struct node *node = batch_visit(batch, i, -1);
 		struct op *op = &node->op;
 
 		if (!is_fixed(node))
 			op->end_low_ns = MAX(op->end_low_ns, held_host_till(node));
 		if (op_crosses_link(op))
-			raise_before_copy(window, node);
+			raise_before_copy(node);
 		if (op->kind <= OP_HOLD)
 			continue;
 
 		int64_t low_ns = op->end_low_ns - mark_cost(node);
-		struct node *before = node_before(window, node);
-		struct node *awaited = node_awaited(window, node);
+		struct node *before = node_before(node);
+		struct node *awaited = node_awaited(node);
 
 		if (low_ns <= arrived_by(node) + node->clock_error_ns)
 			continue;
@@ -259,15 +259,15 @@ static int64_t best_start(const struct node *node, const struct node *before)
 
 /* Once a run of ops has arrived and what came before it has ended, the stream works without a break
  * to the run's end. Records and waits that hold nothing up do not break a run. */
-static void find_busy_stretch(const struct nodes *window, struct node *node)
+static void find_busy_stretch(struct node *node)
 {
 	struct op *op = &node->op;
-	struct node *before = node_before(window, node);
+	struct node *before = node_before(node);
 	struct node *work = before;
-	int64_t from_ns = MAX(arrived_by(node), end_high(node_awaited(window, node)));
+	int64_t from_ns = MAX(arrived_by(node), end_high(node_awaited(node)));
 
 	for (int hops = 0; work && work->op.kind > OP_HOLD && hops < 8; hops++)
-		work = is_fixed(work) ? NULL : node_before(window, work);
+		work = is_fixed(work) ? NULL : node_before(work);
 
 	bool in_run = work && op_is_work(&work->op);
 	bool same_class = in_run && !(work->op.flags & OP_WITH_COPIES) &&
@@ -279,9 +279,9 @@ static void find_busy_stretch(const struct nodes *window, struct node *node)
 
 /* Work is isolated if the stream's earlier work was seen to end before it, and it is seen to end
  * before any later work. */
-static void find_isolation(const struct nodes *window, struct node *node)
+static void find_isolation(struct node *node)
 {
-	struct node *before = node_before(window, node);
+	struct node *before = node_before(node);
 	bool alone =
 		!before || is_fixed(before) || before->op.end_high_ns <= node->op.call_begin_ns;
 
@@ -303,7 +303,7 @@ static void find_brief(const struct node *mark, struct node *before)
 		kernel->flags |= OP_BRIEF;
 }
 
-static void settle(const struct nodes *window, struct node *node, int64_t horizon_ns)
+static void settle(struct node *node, int64_t horizon_ns)
 {
 	struct op *op = &node->op;
 
@@ -319,24 +319,24 @@ static void settle(const struct nodes *window, struct node *node, int64_t horizo
 		op->end_high_ns = horizon_ns;
 	}
 	op->start_low_ns =
-		MAX(end_low(node_before(window, node)), end_low(node_awaited(window, node)));
+		MAX(end_low(node_before(node)), end_low(node_awaited(node)));
 	op->start_low_ns = MIN(MAX(op->start_low_ns, op->call_begin_ns), op->end_high_ns);
 	op->start_high_ns = CLAMP(op->start_high_ns, op->start_low_ns, op->end_high_ns);
 	op->end_low_ns = CLAMP(op->end_low_ns, op->start_low_ns, op->end_high_ns);
-	op->end_ns = best_end(node, node_before(window, node));
-	op->start_ns = best_start(node, node_before(window, node));
-	find_busy_stretch(window, node);
-	find_isolation(window, node);
-	if (op->flags & OP_PINNED && node_before(window, node))
-		find_brief(node, node_before(window, node));
+	op->end_ns = best_end(node, node_before(node));
+	op->start_ns = best_start(node, node_before(node));
+	find_busy_stretch(node);
+	find_isolation(node);
+	if (op->flags & OP_PINNED && node_before(node))
+		find_brief(node, node_before(node));
 }
 
 /* A mark delays a kernel if nothing but marks takes time between the two. */
-static void find_delaying_marks(const struct nodes *window)
+static void find_delaying_marks(const struct batch *batch)
 {
-	for (size_t i = window->resolved_count; i-- > 0;) {
-		struct node *node = nodes_visit(window, i, -1);
-		struct node *before = node_before(window, node);
+	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
+		struct node *node = batch_visit(batch, i, -1);
+		struct node *before = node_before(node);
 		const struct op *op = &node->op;
 
 		if (!before || before->op.kind <= OP_HOLD)
@@ -348,66 +348,41 @@ static void find_delaying_marks(const struct nodes *window)
 	}
 }
 
-static void enlist(struct nodes *window, struct node *node, uint32_t run_behind)
+/* Later batches have no use for them. */
+static void forget_marks(const GPtrArray *marks, const struct node *end)
 {
-	node->op.flags &= ~(OP_PINNED | OP_AWAITED | OP_UNBOUNDED | OP_ISOLATED | OP_BRIEF);
-	node->held = node->gate = NULL;
-	node->claimed = false;
-	node->run_behind = run_behind;
-	if (!is_fixed(node)) {
-		node->op.end_low_ns = 0;
-		node->op.end_high_ns = node->done_by_ns;
-	}
-	window->resolved[window->resolved_count++] = node;
-	if (node->op.kind == OP_MARK && node->op.mark.device_ns != NEVER)
-		g_ptr_array_add(window->timed_marks, node);
-}
+	for (size_t i = 0; i < marks->len; i++) {
+		const struct node *node = marks->pdata[i];
 
-static void find_runs(struct nodes *window)
-{
-	const uint8_t *standings = window->standings;
-	size_t count = window->end - window->first;
-
-	window->resolved_count = 0;
-	g_ptr_array_set_size(window->timed_marks, 0);
-	for (size_t i = 0; i < count; i++) {
-		size_t first = i;
-
-		if (i + 2 * PREFETCH_NODES < count &&
-		    standings[i + 2 * PREFETCH_NODES] != STANDS_OUTSIDE)
-			node_prefetch(window->first + i + 2 * PREFETCH_NODES, true);
-		if (standings[first] == STANDS_OUTSIDE)
-			continue;
-		enlist(window, window->first + first, 0);
-		while (standings[first] != STANDS_SEEN && i + 1 < count &&
-		       standings[i + 1] == STANDS_UNSEEN_NEXT)
-			i++;
-		if (i > first)
-			enlist(window, window->first + i, i - first - 1);
+		if (node < end)
+			device_clock_forget(&node->context->clock, node->op.mark.device_ns);
 	}
 }
 
-int64_t bounds_resolve(struct nodes *window, int64_t horizon_ns)
+int64_t bounds_resolve(struct batch *batch)
 {
+	g_autoptr(GPtrArray) marks = g_ptr_array_new();
 	int64_t clock_error_ns = 0;
 
-	find_runs(window);
+	runs_find(batch);
 	/* First from syncs alone, which is what the clocks are fitted to. */
-	limit_backwards(window);
-	if (window->timed_marks->len) {
-		observe_marks(window->timed_marks);
-		clock_error_ns = pin_marks(window->timed_marks);
-		limit_backwards(window);
+	limit_backwards(batch, marks);
+	if (marks->len) {
+		observe_marks(marks);
+		clock_error_ns = pin_marks(marks);
+		forget_marks(marks, batch_own(batch) + batch->count - HISTORY_NODES);
+		limit_backwards(batch, marks);
 	}
-	limit_forwards(window);
-	raise_backwards(window);
-	for (size_t i = 0; i < window->resolved_count; i++) {
-		struct node *node = nodes_visit(window, i, 1);
+	limit_forwards(batch);
+	raise_backwards(batch);
+	for (size_t i = batch->first_resolved; i < BATCH_CAPACITY; i++) {
+		struct node *node = batch_visit(batch, i, 1);
 
-		settle(window, node, horizon_ns);
+		settle(node, batch->horizon_ns);
 		if (op_crosses_link(&node->op) && node->wanted_ns < node->op.end_ns)
 			node->op.flags |= OP_AWAITED;
 	}
-	find_delaying_marks(window);
+	find_delaying_marks(batch);
+	runs_fill(batch);
 	return clock_error_ns;
 }

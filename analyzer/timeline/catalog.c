@@ -1,5 +1,7 @@
 #include "timeline/catalog.h"
 
+#include "gputap/sensors.h"
+
 static void kernel_free(void *data)
 {
 	struct kernel *kernel = data;
@@ -197,11 +199,16 @@ void catalog_define(struct catalog *catalog, const struct record *record)
 	case RECORD_STREAM:
 		define_stream(catalog, field);
 		break;
+	/* What other threads will look up has to be there. */
 	case RECORD_CALIBRATION:
-		catalog_context(catalog, field[CALIBRATION_CONTEXT])->mark_cost_ns =
-			MIN(field[CALIBRATION_MARK_DEVICE_NS], COST_LIMIT_NS);
-		catalog_context(catalog, field[CALIBRATION_CONTEXT])->mark_host_ns =
-			MIN(field[CALIBRATION_MARK_HOST_NS], COST_LIMIT_NS);
+		catalog_context(catalog, field[CALIBRATION_CONTEXT]);
+		break;
+	case RECORD_ANCHOR:
+		catalog_context(catalog, field[CLOCK_CONTEXT]);
+		break;
+	case RECORD_SENSOR:
+		if (field[SENSOR_SOURCE] != SOURCE_RAPL)
+			catalog_device(catalog, field[SENSOR_DEVICE]);
 		break;
 	default:
 		break;

@@ -91,7 +91,7 @@ struct catalog {
 void catalog_init(struct catalog *catalog, const struct roles *roles, struct courier *courier);
 void catalog_clear(struct catalog *catalog);
 
-/* Takes a name, device, context, stream or calibration record. */
+/* Takes any record that defines or names a device, a context, a stream or a name. */
 void catalog_define(struct catalog *catalog, const struct record *record);
 
 /* An id whose definition was lost gets a blank entry, so these never fail. */

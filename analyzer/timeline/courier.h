@@ -1,9 +1,11 @@
-/* Takes ops and records from the timeline to the analyses, which may work through a batch of ops on
- * a second thread while the timeline makes the next.
+/* Takes batches and records from the timeline's thread through the timing to the analyses. Each
+ * batch may have a thread of its own, so that one is timed while the last is analysed and the next
+ * is made.
  *
- * While a batch is under way, that thread owns the batch and the analyses' state, and reads the
- * catalog, the memory and launched graphs. The timeline's thread calls courier_wait() before it
- * changes anything of those that an analysis can see. So the results are those of one thread. */
+ * A batch's thread owns the batch, then the timing's state, then the analyses', each once the batch
+ * before is done with it. It reads the catalog, the memory and launched graphs. The timeline's
+ * thread calls courier_wait() before it changes anything of those that another can see. So the
+ * results are those of one thread. */
 #pragma once
 
 #include "gputap/record.h"
@@ -14,19 +16,22 @@ typedef void op_sink(void *data, const struct op *op);
 /* Takes each record that is no call and no mark, between batches, ahead of the ops around it. */
 typedef void record_sink(void *data, const struct record *record);
 
+struct batch;
 struct courier;
-struct node;
+struct timing;
 
-struct courier *courier_new(op_sink *take_op, record_sink *take_record, void *data);
+struct courier *courier_new(struct timing *timing, op_sink *take_op, record_sink *take_record,
+			    void *data);
 void courier_free(struct courier *courier);
 
-/* Until this is called, there is no second thread, and the process may fork. */
-void courier_allow_thread(struct courier *courier);
+/* Until this is called, there is no other thread, and the process may fork. */
+void courier_allow_threads(struct courier *courier);
 
-/* The nodes must stay as they are until the next batch is sent, or courier_wait() has returned. */
-void courier_send_ops(struct courier *courier, const struct node *first, const struct node *end);
-/* The same, but they have all been taken when it returns. */
-void courier_deliver_ops(struct courier *courier, const struct node *first, const struct node *end);
+/* An empty batch, which is the caller's to send or to g_free(). */
+struct batch *courier_make_batch(struct courier *courier);
+void courier_send_batch(struct courier *courier, struct batch *batch);
+/* The same, but all that was sent has been taken when it returns. */
+void courier_deliver_batch(struct courier *courier, struct batch *batch);
 void courier_send_record(struct courier *courier, const struct record *record);
 
 /* Returns once no batch is under way. */

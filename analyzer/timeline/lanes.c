@@ -4,18 +4,18 @@ void lanes_init(struct lanes *lanes)
 {
 	*lanes = (struct lanes){
 		.parents = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1),
-		.threads = g_hash_table_new(NULL, NULL),
-		.contexts = g_hash_table_new(NULL, NULL),
 		.streams = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.tied_stream = NO_STREAM,
 	};
+	word_map_init(&lanes->threads);
+	word_map_init(&lanes->contexts);
 }
 
 void lanes_clear(struct lanes *lanes)
 {
 	g_array_unref(lanes->parents);
-	g_hash_table_unref(lanes->threads);
-	g_hash_table_unref(lanes->contexts);
+	word_map_clear(&lanes->threads);
+	word_map_clear(&lanes->contexts);
 	g_array_unref(lanes->streams);
 }
 
@@ -57,26 +57,20 @@ static uint32_t stream_member(struct lanes *lanes, uint32_t stream)
 	return *member;
 }
 
-static uint32_t member_lookup(GHashTable *members, void *key)
-{
-	return GPOINTER_TO_UINT(g_hash_table_lookup(members, key));
-}
-
 void lanes_tie_other_launch(struct lanes *lanes, uint32_t thread, uint32_t stream,
 			    struct context *context)
 {
 	uint32_t own = stream_member(lanes, stream);
-	uint32_t other = thread ? member_lookup(lanes->threads, GUINT_TO_POINTER(thread))
-				: member_lookup(lanes->contexts, context);
+	uint32_t other = thread ? word_map_get(&lanes->threads, thread)
+				: word_map_get(&lanes->contexts, (uintptr_t)context);
 
 	lanes->tied_thread = thread;
 	lanes->tied_stream = stream;
-	if (other)
+	if (other && other != own)
 		members_tie(lanes, other, own);
-	else if (thread)
-		g_hash_table_insert(lanes->threads, GUINT_TO_POINTER(thread),
-				    GUINT_TO_POINTER(own));
-	g_hash_table_insert(lanes->contexts, context, GUINT_TO_POINTER(own));
+	else if (!other && thread)
+		word_map_set(&lanes->threads, thread, own);
+	word_map_set(&lanes->contexts, (uintptr_t)context, own);
 }
 
 void lanes_tie_streams(struct lanes *lanes, uint32_t a, uint32_t b)
@@ -95,14 +89,14 @@ static uint32_t stream_lane(struct lanes *lanes, uint32_t stream, struct context
 	if (stream < lanes->streams->len)
 		member = g_array_index(lanes->streams, uint32_t, stream);
 	if (!member)
-		member = member_lookup(lanes->contexts, context);
+		member = word_map_get(&lanes->contexts, (uintptr_t)context);
 	return member_root(lanes, member ? member : stream_member(lanes, stream));
 }
 
 uint32_t lanes_look_up(struct lanes *lanes, uint32_t thread, uint32_t stream,
 		       struct context *context)
 {
-	uint32_t member = thread ? member_lookup(lanes->threads, GUINT_TO_POINTER(thread)) : 0;
+	uint32_t member = thread ? word_map_get(&lanes->threads, thread) : 0;
 
 	if (!member)
 		return stream == NO_STREAM ? 0 : stream_lane(lanes, stream, context);

@@ -5,12 +5,14 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "map/word-map.h"
+
 struct context;
 
 struct lanes {
 	GArray *parents;
-	GHashTable *threads;		   /* that have launched kernels -> member */
-	GHashTable *contexts;		   /* -> the member that launched there last */
+	struct word_map threads;		   /* that have launched kernels -> member */
+	struct word_map contexts;		   /* -> the member that launched there last */
 	GArray *streams;		   /* stream index -> member */
 	uint32_t last_thread, last_lane;   /* the latest answer, until something is tied */
 	uint32_t tied_thread, tied_stream; /* by the latest launch */

@@ -11,7 +11,9 @@ analyzer_sources += files(
   'pieces.c',
   'ranges.c',
   'roles.c',
+  'runs.c',
   'timeline.c',
+  'timing.c',
   'told.c',
   'waiters.c',
 )

@@ -1,6 +1,7 @@
 /* The timeline's unit: one call, or one piece of device work, with bounds on when it ran. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -8,6 +9,8 @@
 #include "timeline/label.h"
 
 #define NEVER INT64_MAX
+/* 73 years: sums of a few such times cannot overflow. */
+#define TIME_LIMIT_NS (INT64_MAX / 4)
 
 /* The longest pause between two ops of a backed-up stream. */
 #define DISPATCH_GAP_NS 2000
@@ -139,6 +142,16 @@ struct op {
 		} edge; /* of an OP_RANGE */
 	};
 };
+
+static inline int64_t time_limited(int64_t time_ns)
+{
+	return CLAMP(time_ns, 0, TIME_LIMIT_NS);
+}
+
+static inline int64_t device_time_limited(int64_t time_ns)
+{
+	return CLAMP(time_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+}
 
 static inline bool op_computes(const struct op *op)
 {

@@ -2,14 +2,13 @@
  * known to time them. */
 #pragma once
 
-#include "timeline/bounds.h"
+#include "timeline/catalog.h"
 #include "timeline/courier.h"
 #include "timeline/lanes.h"
-#include "timeline/memory.h"
 
 struct order;
 
-struct order *order_new(struct courier *courier, const struct memory *memory);
+struct order *order_new(struct courier *courier);
 void order_free(struct order *order);
 
 /* Appends a copy of the op, to `stream` unless that is NULL. `handle` names the event of a record
@@ -26,5 +25,3 @@ void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, in
 /* Passes on the ops that later records will say no more about; all of them at the end. */
 void order_advance(struct order *order);
 void order_finish(struct order *order);
-
-int64_t order_clock_error_ns(const struct order *order);

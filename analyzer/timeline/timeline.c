@@ -1,9 +1,9 @@
 #include "timeline/timeline.h"
 
+#include "timeline/bounds.h"
 #include "timeline/graph.h"
 
-/* 73 years and a petabyte: sums of a few such values cannot overflow. */
-#define TIME_LIMIT_NS (INT64_MAX / 4)
+/* A petabyte: sums of a few such values cannot overflow. */
 #define BYTES_LIMIT (1ULL << 50)
 
 struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_sink *record_taker,
@@ -11,11 +11,12 @@ struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_s
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 
-	timeline->courier = courier_new(sink, record_taker, data);
+	timeline->courier = courier_new(&timeline->timing, sink, record_taker, data);
 	catalog_init(&timeline->catalog, roles, timeline->courier);
 	timeline->ranges = ranges_new(roles);
 	timeline->memory = memory_new(timeline->courier);
-	timeline->order = order_new(timeline->courier, timeline->memory);
+	timeline->order = order_new(timeline->courier);
+	timeline->timing = (struct timing){.catalog = &timeline->catalog, .memory = timeline->memory};
 	timeline->graphs = g_hash_table_new_full(NULL, NULL, NULL, graph_unref);
 	return timeline;
 }
@@ -239,11 +240,6 @@ static void tally_call(struct tally *tally, const struct record *record)
 	tally->blind_calls += !!(flags & FLAG_BLIND);
 }
 
-static int64_t time_limited(int64_t time_ns)
-{
-	return CLAMP(time_ns, 0, TIME_LIMIT_NS);
-}
-
 static inline void op_init(struct op *op, const struct timeline *timeline,
 			   const struct record *record, enum op_kind kind)
 {
@@ -323,19 +319,6 @@ static void add_place(struct timeline *timeline, const struct record *record)
 		order_add(timeline->order, &op, NULL, 0);
 }
 
-static void add_device_time(struct timeline *timeline, const struct record *record)
-{
-	int64_t device_ns = CLAMP(record->value, -TIME_LIMIT_NS, TIME_LIMIT_NS);
-	struct context *context = catalog_context(&timeline->catalog, record->field[CLOCK_CONTEXT]);
-
-	if (record->type == RECORD_ANCHOR)
-		device_clock_observe(&context->clock, device_ns, time_limited(record->begin_ns),
-				     time_limited(record->end_ns));
-	else
-		order_time_mark(timeline->order, record->serial, device_ns,
-				time_limited(record->end_ns));
-}
-
 void timeline_add_gap(struct timeline *timeline)
 {
 	order_add(timeline->order, &(struct op){.kind = OP_LOSS, .flags = OP_NO_CALL}, NULL, 0);
@@ -380,8 +363,7 @@ void timeline_add(struct timeline *timeline, const struct record *record)
 		add_mark(timeline, record);
 		break;
 	case RECORD_MARK_TIME:
-	case RECORD_ANCHOR:
-		add_device_time(timeline, record);
+		order_time_mark(timeline->order, record->serial, device_time_limited(record->value), time_limited(record->end_ns));
 		break;
 	case RECORD_LOSS:
 		add_loss(timeline, record);
@@ -408,7 +390,7 @@ void timeline_add(struct timeline *timeline, const struct record *record)
 void timeline_finish(struct timeline *timeline)
 {
 	order_finish(timeline->order);
-	timeline->tally.clock_error_ns = order_clock_error_ns(timeline->order);
+	timeline->tally.clock_error_ns = timeline->timing.clock_error_ns;
 }
 
 void tally_add(struct tally *sum, const struct tally *tally)

@@ -6,6 +6,7 @@
 #include "timeline/memory.h"
 #include "timeline/order.h"
 #include "timeline/ranges.h"
+#include "timeline/timing.h"
 
 /* What the records show that the ops do not. */
 struct tally {
@@ -26,6 +27,7 @@ struct timeline {
 	struct tally tally;
 
 	struct order *order;
+	struct timing timing;
 	GHashTable *graphs; /* id -> struct graph */
 	uint64_t graph_versions;
 	struct courier *courier;

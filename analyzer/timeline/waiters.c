@@ -8,20 +8,15 @@
 #define TRACED_REACH 1024
 
 struct search {
-	struct node *nodes, *end;
+	const struct node *end;
 	struct node *next_launch; /* in order of submission */
 };
 
-static struct node *follow(const struct search *search, struct node *node, uint32_t distance)
-{
-	return node_follow(search->nodes, node, distance);
-}
-
 /* When the op's stream had done all before it. A mark there is no work of the program's. */
-static void find_reach(const struct search *search, struct node *node, int64_t *low_ns,
+static void find_reach(struct node *node, int64_t *low_ns,
 		       int64_t *high_ns)
 {
-	const struct node *before = follow(search, node, node->before);
+	const struct node *before = node_before(node);
 
 	*low_ns = node->op.call_begin_ns;
 	*high_ns = node->op.call_end_ns + LAUNCH_LATENCY_NS;
@@ -41,15 +36,15 @@ static int64_t doubt_limit(const struct node *node)
 	return TIMED_EDGE_NS + node->context->mark_cost_ns + 2 * node->context->mark_host_ns;
 }
 
-static void describe_wait(const struct search *search, struct node *node)
+static void describe_wait(struct node *node)
 {
 	struct op *op = &node->op;
-	struct node *event = follow(search, node, node->cause), *work = event;
+	struct node *event = node_follow(node, node->cause), *work = event;
 	int64_t low_ns, high_ns;
 
-	find_reach(search, node, &low_ns, &high_ns);
+	find_reach(node, &low_ns, &high_ns);
 	for (int hops = 0; work && !op_is_work(&work->op) && hops < EVENT_HOPS; hops++)
-		work = follow(search, work, work->before);
+		work = node_before(work);
 	op->wait.low_ns = event ? MAX(event->op.end_low_ns - high_ns, 0) : 0;
 	op->wait.high_ns = MAX((event ? &event->op : op)->end_high_ns - low_ns, op->wait.low_ns);
 	op->wait.timed = op->wait.high_ns - op->wait.low_ns <= doubt_limit(node);
@@ -100,7 +95,7 @@ static enum waiter waiter_of(const struct node *node, const struct node *held)
 
 /* The gate is where the waiter's stream stood: at a wait, or at the copy itself. Of the copies
  * behind one wait, the last has the whole of its time. */
-static void time_hold(const struct search *search, struct node *node, struct node *gate)
+static void time_hold(struct node *node, struct node *gate)
 {
 	struct op *copy = &node->op;
 	int64_t low_ns, high_ns, doubt_ns;
@@ -110,7 +105,7 @@ static void time_hold(const struct search *search, struct node *node, struct nod
 		doubt_ns = gate->op.wait.high_ns - gate->op.wait.low_ns;
 		gate->claimed = true;
 	} else {
-		find_reach(search, node, &low_ns, &high_ns);
+		find_reach(node, &low_ns, &high_ns);
 		copy->copy.hold_ns = MAX(copy->end_high_ns - low_ns, 0);
 		doubt_ns = MAX(high_ns - MAX(low_ns, copy->call_end_ns),
 			       copy->end_high_ns - copy->end_low_ns);
@@ -134,31 +129,32 @@ static void describe_copy(const struct search *search, struct node *node)
 		copy->copy.hold_ns = copy->end_ns - copy->start_ns;
 		copy->flags |= OP_HOLD_TIMED;
 	} else {
-		time_hold(search, node, copy->copy.waiter == WAITER_HOST ? NULL : node->gate);
+		time_hold(node, copy->copy.waiter == WAITER_HOST ? NULL : node->gate);
 	}
 }
 
-void waiters_find(const struct nodes *window, const struct node *first)
+void waiters_find(struct batch *batch)
 {
-	struct search search = {window->first, window->end, NULL};
+	const struct node *own = batch_own(batch);
+	struct search search = {own + batch->count + batch->lookahead, NULL};
 
-	for (size_t i = window->resolved_count; i-- > 0 && window->resolved[i] >= first;) {
-		struct node *node = nodes_visit(window, i, -1);
+	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved && batch->resolved[i] >= own;) {
+		struct node *node = batch_visit(batch, i, -1);
 
 		if (op_launches(&node->op)) {
 			search.next_launch = node;
-			pass_back(node_previous(window->first, node), node, NULL);
+			pass_back(node_before(node), node, NULL);
 			continue;
 		}
 		if (node->op.kind == OP_WAIT)
-			describe_wait(&search, node);
+			describe_wait(node);
 		else if (op_crosses_link(&node->op))
 			describe_copy(&search, node);
 		if (!node->held)
 			continue;
-		pass_back(follow(&search, node, node->before), node->held, node->gate);
+		pass_back(node_before(node), node->held, node->gate);
 		if (node->op.kind == OP_WAIT)
-			pass_back(follow(&search, node, node->cause), node->held,
+			pass_back(node_follow(node, node->cause), node->held,
 				  node->gate ? node->gate : node);
 	}
 }

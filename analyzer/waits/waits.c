@@ -37,7 +37,7 @@ static void links_add(void *state, const struct record *record)
 {
 	struct links *links = state;
 
-	if (record->type != RECORD_SENSOR)
+	if (record->type != RECORD_SENSOR || record->field[SENSOR_SOURCE] == SOURCE_RAPL)
 		return;
 
 	uint64_t generation = record->field[SENSOR_PCIE_GENERATION];
@@ -46,7 +46,7 @@ static void links_add(void *state, const struct record *record)
 	if (!generation || generation >= G_N_ELEMENTS(lane_mb_per_s) || lanes > 32)
 		return;
 
-	const struct device *device = catalog_device(&process_timeline(links->process)->catalog,
+	const struct device *device = register_find(&process_timeline(links->process)->catalog.devices,
 						     record->field[SENSOR_DEVICE]);
 
 	g_hash_table_insert(links->peaks, GUINT_TO_POINTER(device->index),

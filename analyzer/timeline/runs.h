@@ -1,0 +1,10 @@
+/* Most kernels are one of a run, of which nothing was seen but that its stream got past it. Only
+ * the ends of such a run need their bounds worked out. */
+#pragma once
+
+#include "timeline/batch.h"
+
+/* Fills the batch's `resolved`. */
+void runs_find(struct batch *batch);
+/* Once those have their times, sets those of the batch's own other kernels. */
+void runs_fill(struct batch *batch);
