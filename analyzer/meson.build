@@ -61,6 +61,12 @@ subdir('live')
 subdir('doctor')
 subdir('verbs')
 
+# Each record passes through a dozen files. The tests link the ordinary code, which is quicker.
+whole_program = []
+if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3']
+  whole_program = ['-flto=auto', '-ffat-lto-objects', '-fvisibility=hidden']
+endif
+
 analyzer_library = static_library(
   'gputap-analyzer',
   analyzer_sources,
@@ -69,12 +75,13 @@ analyzer_library = static_library(
     '-fno-tree-vectorize',
     # Lets a prefetch take a line from the other thread's core for writing.
     '-mprfchw',
-  ),
+  ) + whole_program,
   dependencies: analyzer_deps,
 )
 
 analyzer_dep = declare_dependency(
   link_with: analyzer_library,
+  link_args: whole_program.length() > 0 ? '-fno-lto' : [],
   include_directories: include_directories('.'),
   dependencies: analyzer_deps,
 )
@@ -84,6 +91,8 @@ gputap = executable(
   'main.c',
   verb_sources,
   c_args: '-DSHIM_FROM_BINDIR="../@0@"'.format(get_option('libdir')),
-  dependencies: analyzer_dep,
+  link_with: analyzer_library,
+  link_args: whole_program,
+  dependencies: analyzer_deps,
   install: true,
 )

@@ -36,6 +36,7 @@ struct run_options {
 
 	bool charts;	  /* keep what the HTML page draws */
 	bool histograms;  /* and what Prometheus is given */
+	bool without_baseline; /* which only a JSON report has */
 	step_sink *sink;  /* gets each step after all analyses have */
 	bool all_windows; /* and what lies between the steps too */
 	const struct observer *observer;

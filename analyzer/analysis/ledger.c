@@ -34,10 +34,7 @@ struct ledger {
 
 struct ledger *ledger_new(void)
 {
-	struct ledger *ledger = g_new0(struct ledger, 1);
-
-	ledger->stalls.array = g_array_new(FALSE, FALSE, sizeof(struct stall));
-	return ledger;
+	return g_new0(struct ledger, 1);
 }
 
 struct ledger *ledger_copy(const struct ledger *ledger)
@@ -47,8 +44,7 @@ struct ledger *ledger_copy(const struct ledger *ledger)
 	for (int layer = 0; layer < LAYER_COUNT; layer++)
 		copy->layer[layer] = spans_copy(&ledger->layer[layer]);
 	copy->host = host_copy(&ledger->host);
-	copy->stalls = ledger->stalls;
-	copy->stalls.array = g_array_copy(ledger->stalls.array);
+	copy->stalls = stalls_copy(&ledger->stalls);
 	return copy;
 }
 
@@ -68,7 +64,7 @@ void ledger_free(struct ledger *ledger)
 	for (int layer = 0; layer < LAYER_COUNT; layer++)
 		spans_clear(&ledger->layer[layer]);
 	host_clear(&ledger->host);
-	g_array_unref(ledger->stalls.array);
+	stalls_clear(&ledger->stalls);
 	g_free(ledger);
 }
 
@@ -137,13 +133,21 @@ static void paint_other(struct ledger *ledger, const struct op *op)
 	}
 }
 
-void ledger_add(struct ledger *ledger, const struct op *op)
+G_GNUC_NO_INLINE static void add_uncovered(struct ledger *ledger, const struct op *op)
 {
 	host_add(&ledger->host, op);
 	if (op_computes(op) && !(op->flags & OP_WITH_COPIES))
 		paint_kernel(ledger, op);
 	else if (op_in_stream(op))
 		paint_other(ledger, op);
+}
+
+void ledger_add(struct ledger *ledger, const struct op *op)
+{
+	if (op->flags & OP_COVERED && host_has_room(&ledger->host))
+		host_add_call(&ledger->host, op, true);
+	else
+		add_uncovered(ledger, op);
 }
 
 void ledger_add_peer(struct ledger *ledger, const struct op *op)
@@ -167,11 +171,20 @@ struct sweep {
 	enum detail rest; /* for host time outside calls */
 
 	unsigned layers; /* that hold */
-	unsigned live;	 /* that change before the period's end */
-	int64_t change_ns[LAYER_COUNT];
+	/* Of those that change before the period's end, from index 1 to `live`, the soonest last. */
+	struct change {
+		int64_t at_ns;
+		int layer;
+	} *changes;
+	size_t live;
 };
 
 #define HAS(layer) ((layers & 1u << (layer)) != 0)
+
+static enum detail compute_detail(unsigned layers)
+{
+	return HAS(KERNEL_WAITS) && !HAS(KERNEL_WORKS) ? DETAIL_COLLECTIVE : DETAIL_KERNELS;
+}
 
 static enum part part_for(unsigned layers)
 {
@@ -190,24 +203,41 @@ static enum part part_for(unsigned layers)
 	return HAS(MARK_ON_HOST) && !HAS(WORK_QUEUED) ? PART_GPUTAP : PART_HOST;
 }
 
+static void add_sure_compute(struct split *split, unsigned layers, int64_t ns)
+{
+	split->detail_ns[compute_detail(layers)] += ns;
+	split->part_ns[PART_COMPUTE] += ns;
+	split->low_ns[PART_COMPUTE] += ns;
+	split->high_ns[PART_COMPUTE] += ns;
+	split->busy_low_ns += ns;
+	split->busy_high_ns += ns;
+}
+
+/* Where no kernel is sure to have run. */
 static void add_bounds(struct split *split, unsigned layers, enum part part, int64_t ns)
 {
-	bool kernel_maybe =
-		HAS(KERNEL_SURE) || HAS(KERNEL_OPEN) || HAS(KERNEL_NEAR) || HAS(COPY_IN_GRAPH);
+	bool kernel_maybe = HAS(KERNEL_OPEN) || HAS(KERNEL_NEAR) || HAS(COPY_IN_GRAPH);
 	bool copy_maybe = HAS(COPY_MAYBE) || HAS(COPY_IN_GRAPH);
-	bool copy_sure = HAS(COPY_SURE) && part == PART_COPY_WAIT && !kernel_maybe;
-	bool in_doubt = !HAS(KERNEL_SURE) && !copy_sure;
 
-	split->low_ns[PART_COMPUTE] += HAS(KERNEL_SURE) ? ns : 0;
-	split->high_ns[PART_COMPUTE] += kernel_maybe ? ns : 0;
-	split->low_ns[PART_COPY_WAIT] += copy_sure ? ns : 0;
-	split->high_ns[PART_COPY_WAIT] += copy_maybe && !HAS(KERNEL_SURE) ? ns : 0;
-	split->low_ns[PART_HOST] += part == PART_HOST && !kernel_maybe && !copy_maybe ? ns : 0;
-	split->high_ns[PART_HOST] += in_doubt ? ns : 0;
-	split->busy_low_ns += HAS(WORK_SURE) || HAS(KERNEL_SURE) ? ns : 0;
-	split->busy_high_ns += kernel_maybe || copy_maybe ? ns : 0;
-	split->blurred_ns += (HAS(COPY_BLURRED) || HAS(COPY_IN_GRAPH)) && in_doubt ? ns : 0;
-	split->in_graphs_ns += HAS(COPY_IN_GRAPH) && in_doubt ? ns : 0;
+	if (HAS(WORK_SURE))
+		split->busy_low_ns += ns;
+	if (kernel_maybe || copy_maybe)
+		split->busy_high_ns += ns;
+	else if (part == PART_HOST)
+		split->low_ns[PART_HOST] += ns;
+	if (copy_maybe)
+		split->high_ns[PART_COPY_WAIT] += ns;
+	if (kernel_maybe) {
+		split->high_ns[PART_COMPUTE] += ns;
+	} else if (HAS(COPY_SURE) && part == PART_COPY_WAIT) {
+		split->low_ns[PART_COPY_WAIT] += ns;
+		return;
+	}
+	split->high_ns[PART_HOST] += ns;
+	if (HAS(COPY_BLURRED) || HAS(COPY_IN_GRAPH))
+		split->blurred_ns += ns;
+	if (HAS(COPY_IN_GRAPH))
+		split->in_graphs_ns += ns;
 }
 
 /* Returns what is left for the host once the hooks have had their share. */
@@ -251,9 +281,12 @@ static void add_segment(struct sweep *sweep, unsigned layers, struct span span)
 	enum part part = part_for(layers);
 	int64_t whole_ns = span.to_ns - span.from_ns, ns = whole_ns;
 
+	if (HAS(KERNEL_SURE)) {
+		add_sure_compute(split, layers, ns);
+		return;
+	}
 	if (part == PART_COMPUTE)
-		split->detail_ns[HAS(KERNEL_WAITS) && !HAS(KERNEL_WORKS) ? DETAIL_COLLECTIVE
-									 : DETAIL_KERNELS] += ns;
+		split->detail_ns[compute_detail(layers)] += ns;
 	else if (part == PART_COPY_WAIT)
 		stalls_charge(&sweep->ledger->stalls, span,
 			      HAS(COPY_SURE) ? STALL_SURE : STALL_LIKELY, split->detail_ns);
@@ -270,7 +303,7 @@ static void add_segment(struct sweep *sweep, unsigned layers, struct span span)
 static void doubt_stalls(struct ledger *ledger)
 {
 	for (size_t i = ledger->stalls.head; i < ledger->stalls.end; i++) {
-		struct stall *stall = &g_array_index(ledger->stalls.array, struct stall, i);
+		struct stall *stall = &ledger->stalls.all[i];
 		const struct op *copy = &stall->copy;
 		struct span hold = {copy->end_ns - copy->copy.hold_ns, copy->end_ns};
 
@@ -286,24 +319,25 @@ static inline void sweep_seek(struct sweep *sweep, int layer, int64_t now_ns, in
 {
 	const struct span *span = spans_seek(&sweep->ledger->layer[layer], now_ns);
 	bool holds = span && span->from_ns <= now_ns;
+	int64_t change_ns = !span ? NEVER : holds ? span->to_ns : span->from_ns;
 
-	sweep->change_ns[layer] = !span ? NEVER : holds ? span->to_ns : span->from_ns;
 	sweep->layers = (sweep->layers & ~(1u << layer)) | (unsigned)holds << layer;
-	if (sweep->change_ns[layer] >= end_ns)
-		sweep->live &= ~(1u << layer);
+	if (change_ns >= end_ns)
+		return;
+
+	struct change *at = &sweep->changes[++sweep->live];
+
+	for (; at[-1].at_ns < change_ns; at--)
+		*at = at[-1];
+	*at = (struct change){change_ns, layer};
 }
 
 static void sweep_run(struct sweep *sweep, struct span part, int64_t end_ns)
 {
 	for (int64_t now_ns = part.from_ns, next_ns; now_ns < part.to_ns; now_ns = next_ns) {
-		next_ns = part.to_ns;
-		for (unsigned left = sweep->live; left; left &= left - 1) {
-			int layer = __builtin_ctz(left);
-
-			if (sweep->change_ns[layer] <= now_ns)
-				sweep_seek(sweep, layer, now_ns, end_ns);
-			next_ns = MIN(next_ns, sweep->change_ns[layer]);
-		}
+		while (sweep->changes[sweep->live].at_ns <= now_ns)
+			sweep_seek(sweep, sweep->changes[sweep->live--].layer, now_ns, end_ns);
+		next_ns = MIN(part.to_ns, sweep->changes[sweep->live].at_ns);
 		add_segment(sweep, sweep->layers, (struct span){now_ns, next_ns});
 	}
 }
@@ -311,17 +345,20 @@ static void sweep_run(struct sweep *sweep, struct span part, int64_t end_ns)
 void ledger_take(struct ledger *ledger, struct period period, int64_t hook_ns,
 		 struct account *account)
 {
+	struct change changes[1 + LAYER_COUNT];
 	struct sweep sweep = {.ledger = ledger,
 			      .account = account,
 			      .hook_ns = hook_ns,
-			      .rest = DETAIL_TURNAROUND};
+			      .rest = DETAIL_TURNAROUND,
+			      .changes = changes};
 	struct split *split = &account->split;
 
+	changes[0].at_ns = NEVER;
 	for (int layer = 0; layer < LAYER_COUNT; layer++)
-		sweep.live |= (unsigned)(ledger->layer[layer].head < ledger->layer[layer].end)
-			      << layer;
+		if (ledger->layer[layer].head < ledger->layer[layer].end)
+			sweep_seek(&sweep, layer, period.start_ns, period.end_ns);
 	stalls_begin(&ledger->stalls, period.end_ns);
-	if (account->stalls)
+	if (account->keeps_stalls)
 		doubt_stalls(ledger);
 	sweep_run(&sweep, (struct span){period.start_ns, period.inputs_ns}, period.end_ns);
 	sweep.rest = DETAIL_HOST_CODE;
@@ -329,7 +366,7 @@ void ledger_take(struct ledger *ledger, struct period period, int64_t hook_ns,
 	account->lead_ns = split_feeding_ns(split);
 	sweep_run(&sweep, (struct span){period.forward_ns, period.end_ns}, period.end_ns);
 	host_skip(&ledger->host, period.end_ns);
-	stalls_end(&ledger->stalls, period.end_ns, account->stalls);
+	account->stalls = stalls_end(&ledger->stalls, period.end_ns, &account->stall_count);
 	split->wall_ns += period.end_ns - period.start_ns;
 	for (int part = PART_GPUTAP; part < PART_COUNT; part++)
 		split->low_ns[part] = split->high_ns[part] = split->part_ns[part];

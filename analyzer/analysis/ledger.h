@@ -20,7 +20,10 @@ struct account {
 	 * host was doing */
 	int64_t open_ns[DETAIL_COUNT];
 	int64_t lead_ns; /* split_feeding_ns() before the first kernel */
-	GArray *stalls;	 /* struct stall, for each copy that ended; may be NULL */
+	bool keeps_stalls;
+	/* Those of the copies that ended. They hold until the next op is added. */
+	struct stall *stalls;
+	size_t stall_count;
 };
 
 struct ledger;

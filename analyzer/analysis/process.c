@@ -89,7 +89,7 @@ static void note_work(struct process *process, const struct op *op)
 G_GNUC_NO_INLINE static struct engine *engine_for(struct process *process, const struct op *op)
 {
 	uint32_t lane = op->lane;
-	struct engine *engine = g_hash_table_lookup(process->lanes, GUINT_TO_POINTER(lane));
+	struct engine *engine = word_map_get_pointer(&process->lanes, lane);
 
 	if (!engine && process->engines->len == LANE_LIMIT) {
 		process->has_more_lanes = true;
@@ -97,7 +97,7 @@ G_GNUC_NO_INLINE static struct engine *engine_for(struct process *process, const
 	}
 	if (!engine) {
 		engine = engine_new(&process->setup, lane);
-		g_hash_table_insert(process->lanes, GUINT_TO_POINTER(lane), engine);
+		word_map_set_pointer(&process->lanes, lane, engine);
 		g_ptr_array_add(process->engines, engine);
 		if (op->call_begin_ns < process->amid_until_ns)
 			engine_add(engine, &(struct op){.kind = OP_LOSS,
@@ -116,10 +116,8 @@ static void add_to_ledger(struct process *process, const struct op *op)
 		take_ledger(process, MIN(process->last_ns, op->call_begin_ns - LEDGER_LAG_NS));
 }
 
-static void take_op(void *data, const struct op *op)
+G_GNUC_NO_INLINE static void take_any_op(struct process *process, const struct op *op)
 {
-	struct process *process = data;
-
 	if (process->setup.options->observer)
 		process->setup.options->observer->op(process->setup.options->data, op);
 	if (op->kind == OP_LOSS) {
@@ -142,6 +140,21 @@ static void take_op(void *data, const struct op *op)
 	if (!process->last_engine || process->last_engine->lane != op->lane)
 		process->last_engine = engine_for(process, op);
 	engine_add(process->last_engine, op);
+}
+
+/* The earlier kernel that covers one has settled nearly all that the process makes of it. */
+static void take_op(void *data, const struct op *op)
+{
+	struct process *process = data;
+	struct engine *engine = process->last_engine;
+
+	if (!(op->flags & OP_COVERED) || process->ledger || process->setup.options->observer ||
+	    process->amid_until_ns == NEVER || !engine || engine->lane != op->lane) {
+		take_any_op(process, op);
+		return;
+	}
+	process->slack_ns += DISPATCH_GAP_NS;
+	engine_add(engine, op);
 }
 
 static void take_record(void *data, const struct record *record)
@@ -168,7 +181,7 @@ struct process *process_new(const struct engine_setup *setup)
 	process->setup.timeline =
 		timeline_new(setup->kernels->roles, take_op, take_record, process);
 	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices.entries);
-	process->lanes = g_hash_table_new(NULL, NULL);
+	word_map_init(&process->lanes);
 	for (int id = 0; id < ANALYSIS_COUNT; id++)
 		if (analyses[id]->process_new)
 			process->state[id] = analyses[id]->process_new(process);
@@ -190,7 +203,7 @@ void process_finish(struct process *process)
 			analyses[id]->process_finish(process->state[id]);
 	process->tally = process->setup.timeline->tally;
 	g_clear_pointer(&process->setup.timeline, timeline_free);
-	g_clear_pointer(&process->lanes, g_hash_table_unref);
+	word_map_clear(&process->lanes);
 	g_clear_pointer(&process->ledger, ledger_free);
 }
 

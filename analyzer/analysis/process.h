@@ -31,7 +31,7 @@ struct process {
 
 	/* Until process_finish() */
 	struct engine_setup setup;
-	GHashTable *lanes; /* lane -> engine */
+	struct word_map lanes; /* lane -> engine */
 	struct engine *last_engine;
 	int64_t amid_until_ns; /* after the latest gap */
 	struct ledger *ledger; /* NULL while its only lane's serves */

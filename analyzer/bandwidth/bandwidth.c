@@ -72,12 +72,13 @@ static void add_copy(struct link_traffic *link, const struct op *op)
 static void add_ops(struct bandwidth *bandwidth, const struct step *step, struct link_traffic *link)
 {
 	const struct window *window = step->window;
+	bool has_weights = step->weighing->pointed_bytes;
 	uint32_t stream = UINT32_MAX;
 
 	for (const struct op *op = window->ops; op < window->ops + window->op_count; op++) {
 		size_t count;
 
-		if (op->stream != stream && op_launches(op) && !step->weighing->pointed_bytes) {
+		if (!has_weights && op->stream != stream && op_launches(op)) {
 			stream = op->stream;
 			note_device(bandwidth->engine, op);
 		}

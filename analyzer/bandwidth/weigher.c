@@ -46,23 +46,14 @@ static uint64_t step_shape(const struct weigher *weigher, const struct window *s
 	uint64_t hash = hash_mix(memory_revision(weigher->memory),
 				 (uint64_t)step->tokens << 3 | step->speculative << 2 |
 					 decodes << 1 | has_decoded);
-	uint32_t listed = weigher->any_made ? UINT32_MAX : 0;
+	bool listed = weigher->any_made;
 
 	for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
 		/* The step finder looks far ahead, so by now these ops have left the cache. */
 		for (size_t line = 0; line < sizeof(*op); line += 64)
 			__builtin_prefetch((const char *)(op + PREFETCHED_OPS) + line);
-		if (op->kind == OP_GRAPH)
-			hash = hash_mix(hash, op->graph ? ~op->graph->version : 0);
-		if (op->kind != OP_KERNEL)
-			continue;
-
-		uint64_t own = (uintptr_t)op->launch.kernel + (op->flags & OP_OPAQUE) +
-			       ((uint64_t)(op->launch.operands & listed) << 40);
-
-		for (uint32_t i = 0; i < op->launch.weight_count; i++)
-			own = hash_mix(own, op->launch.weight[i]);
-		hash = hash_mix(hash, own);
+		if (op_launches(op))
+			hash = hash_mix(hash, op_reading(op, listed));
 	}
 	return hash;
 }

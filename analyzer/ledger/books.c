@@ -7,7 +7,6 @@ void books_init(struct books *books)
 	*books = (struct books){
 		.devices = g_array_new(FALSE, TRUE, sizeof(struct device_books)),
 		.ledger = ledger_new(),
-		.stalls = g_array_new(FALSE, FALSE, sizeof(struct stall)),
 		.sole_device = -1,
 	};
 	shapes_init(&books->shapes);
@@ -23,7 +22,6 @@ void books_finish(struct books *books)
 	for (size_t i = 0; i < books->devices->len; i++)
 		g_clear_pointer(&device_at(books, i)->ledger, ledger_free);
 	g_clear_pointer(&books->ledger, ledger_free);
-	g_clear_pointer(&books->stalls, g_array_unref);
 	shapes_clear(&books->shapes);
 }
 
@@ -121,8 +119,8 @@ static void assign_idle(struct account *account, double idle_ns)
 		split_assign(&account->split, PART_COPY_WAIT, share * copies_ns, account->open_ns);
 
 	split_assign(&account->split, PART_HOST, idle_ns - moved_ns, account->open_ns);
-	for (size_t i = 0; moved_ns > 0 && account->stalls && i < account->stalls->len; i++) {
-		struct stall *stall = &g_array_index(account->stalls, struct stall, i);
+	for (size_t i = 0; moved_ns > 0 && i < account->stall_count; i++) {
+		struct stall *stall = &account->stalls[i];
 
 		stall->exposed_ns += stall->open_ns * (moved_ns / copies_ns);
 	}
@@ -174,10 +172,10 @@ static struct period period_of(const struct window *window)
 }
 
 /* The shim takes stacks now and then for each function, stream and class of size. */
-static void lend_sites(struct books *books)
+static void lend_sites(struct books *books, const struct account *account)
 {
-	for (size_t i = 0; i < books->stalls->len; i++) {
-		struct stall *stall = &g_array_index(books->stalls, struct stall, i);
+	for (size_t i = 0; i < account->stall_count; i++) {
+		struct stall *stall = &account->stalls[i];
 		const struct op *copy = &stall->copy;
 		uint64_t key = hash_mix((uint64_t)copy->stream << 32 | (uint32_t)copy->call << 16 |
 						copy->kind << 8 | g_bit_storage(copy->copy.bytes),
@@ -213,21 +211,20 @@ static void close_devices(struct books *books, const struct window *window,
 
 struct statement books_close(struct books *books, const struct window *window, int64_t hook_ns)
 {
-	struct account account = {.stalls = books->stalls};
+	struct account account = {.keeps_stalls = true};
 	struct period period = period_of(window);
 
-	g_array_set_size(books->stalls, 0);
 	shapes_count(&books->shapes, window);
 	ledger_take(books->ledger, period, hook_ns, &account);
 	apply_samples(&account, &books->shapes, ALL_DEVICES);
-	lend_sites(books);
+	lend_sites(books, &account);
 	books->closed_ns = window->end_ns;
 
 	struct statement statement = {
 		.split = account.split,
 		.period = period,
-		.stalls = (const struct stall *)books->stalls->data,
-		.stall_count = books->stalls->len,
+		.stalls = account.stalls,
+		.stall_count = account.stall_count,
 		.shapes = &books->shapes,
 		.starved_ns = split_feeding_ns(&account.split) - account.lead_ns,
 		.mark_ns = books->mark_ns,

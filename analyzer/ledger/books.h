@@ -30,7 +30,6 @@ struct books {
 	/* Until books_finish() */
 	struct ledger *ledger;
 	struct shapes shapes;
-	GArray *stalls;
 	int sole_device;   /* -1 if there is none, or several */
 	int64_t closed_ns; /* the end of the latest window */
 	int64_t mark_ns;

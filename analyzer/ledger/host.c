@@ -1,6 +1,6 @@
 #include "ledger/host.h"
 
-#include <string.h>
+#include "ledger/queue.h"
 
 void host_clear(struct host *host)
 {
@@ -23,14 +23,7 @@ struct host host_copy(const struct host *host)
 
 void host_make_room(struct host *host)
 {
-	if (host->head > host->end / 2) {
-		host->end -= host->head;
-		memmove(host->calls, host->calls + host->head, host->end * sizeof(*host->calls));
-		host->head = 0;
-	} else {
-		host->capacity = MAX(2 * host->capacity, 256);
-		host->calls = g_renew(struct host_call, host->calls, host->capacity);
-	}
+	host->calls = queue_make_room(host->calls, sizeof(*host->calls), &host->head, &host->end, &host->capacity);
 }
 
 /* The program's own code between a capture's calls is a part of building the graph. */

@@ -30,17 +30,26 @@ static inline bool host_is_blocked(const struct op *op)
 void host_make_room(struct host *host);
 void host_add_other(struct host *host, const struct op *op);
 
+static inline bool host_has_room(const struct host *host)
+{
+	return host->end < host->capacity;
+}
+
+static inline void host_add_call(struct host *host, const struct op *op, bool submits)
+{
+	if (!(op->flags & OP_NO_CALL))
+		host->calls[host->end++] = (struct host_call){
+			op->call_end_ns, submits ? op->call_end_ns - op->call_begin_ns : 0};
+}
+
 static inline void host_add(struct host *host, const struct op *op)
 {
 	bool submits = op_in_stream(op) && !host_is_blocked(op);
 
-	if (op->flags & OP_NO_CALL)
-		return;
-	if (host->end == host->capacity)
+	if (!host_has_room(host))
 		host_make_room(host);
-	host->calls[host->end++] = (struct host_call){
-		op->call_end_ns, submits ? op->call_end_ns - op->call_begin_ns : 0};
-	if (!submits)
+	host_add_call(host, op, submits);
+	if (!submits && !(op->flags & OP_NO_CALL))
 		host_add_other(host, op);
 }
 

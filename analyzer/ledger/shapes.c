@@ -75,7 +75,7 @@ static bool graph_hides_waits(const struct op *op)
 
 static struct shape *shape_new(struct shapes *shapes, const struct op *op, uint64_t key)
 {
-	if (++shapes->count > shapes->capacity / 2)
+	if (++shapes->count > shapes->capacity / 4)
 		grow(shapes);
 
 	struct shape *shape = slot_for(shapes, key);
@@ -100,7 +100,7 @@ static inline uint64_t key_of(const struct op *op, enum phase phase)
 			: op->kind == OP_GRAPH ? (op->graph ? op->graph->version : 0)
 					       : g_bit_storage(op->copy.bytes);
 
-	return hash_mix(hash_mix(0, what), (uint64_t)op->stream << 16 | op->kind << 8 | phase) | 1;
+	return hash_mix((uint64_t)op->stream << 8 | op->kind << 4 | phase, what) | 1;
 }
 
 static void add_sample(struct shape *shape, const struct op *op)

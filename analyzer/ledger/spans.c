@@ -1,6 +1,6 @@
 #include "ledger/spans.h"
 
-#include <string.h>
+#include "ledger/queue.h"
 
 void spans_clear(struct spans *spans)
 {
@@ -16,23 +16,11 @@ struct spans spans_copy(const struct spans *spans)
 	return copy;
 }
 
-static void make_room(struct spans *spans)
-{
-	if (spans->head > spans->end / 2) {
-		spans->end -= spans->head;
-		memmove(spans->all, spans->all + spans->head, spans->end * sizeof(*spans->all));
-		spans->head = 0;
-	} else {
-		spans->capacity = MAX(2 * spans->capacity, 16);
-		spans->all = g_renew(struct span, spans->all, spans->capacity);
-	}
-}
-
 /* New spans fall near the end, so the search starts there. */
 void spans_insert(struct spans *spans, struct span span)
 {
 	if (spans->end == spans->capacity)
-		make_room(spans);
+		spans->all = queue_make_room(spans->all, sizeof(*spans->all), &spans->head, &spans->end, &spans->capacity);
 
 	struct span *all = spans->all;
 	size_t after = spans->end;

@@ -1,7 +1,9 @@
 #include "ledger/stall.h"
-#include "gputap/order.h"
 
 #include <stdlib.h>
+
+#include "gputap/order.h"
+#include "ledger/queue.h"
 
 /* No more copies than this are under way at once. */
 #define RIVALS 64
@@ -15,12 +17,31 @@ static enum detail cause_of(const struct op *copy)
 	return copy->copy.waiter == WAITER_OWN_STREAM ? DETAIL_SAME_STREAM : DETAIL_CROSS_STREAM;
 }
 
+void stalls_clear(struct stall_queue *queue)
+{
+	g_free(queue->all);
+}
+
+struct stall_queue stalls_copy(const struct stall_queue *queue)
+{
+	struct stall_queue copy = *queue;
+
+	copy.all = g_memdup2(queue->all, queue->capacity * sizeof(*queue->all));
+	return copy;
+}
+
 void stalls_expect(struct stall_queue *queue, const struct op *copy)
 {
-	struct stall stall = {
-		.copy = *copy, .cause = cause_of(copy), .timed = copy->flags & OP_HOLD_TIMED};
+	if (queue->count == queue->capacity)
+		queue->all = queue_make_room(queue->all, sizeof(*queue->all), &queue->head, &queue->count, &queue->capacity);
 
-	g_array_append_val(queue->array, stall);
+	struct stall *stall = &queue->all[queue->count++];
+
+	stall->copy = *copy;
+	stall->cause = cause_of(copy);
+	stall->from_ns = stall->to_ns = stall->exposed_ns = stall->low_ns = stall->open_ns = 0;
+	stall->site = 0;
+	stall->timed = copy->flags & OP_HOLD_TIMED;
 }
 
 static int end_compare(const void *first, const void *second)
@@ -35,11 +56,11 @@ static int end_compare(const void *first, const void *second)
 
 void stalls_begin(struct stall_queue *queue, int64_t until_ns)
 {
-	struct stall *all = (struct stall *)queue->array->data;
+	struct stall *all = queue->all;
 	size_t end = queue->head;
 	bool sorted = true;
 
-	for (; end < queue->array->len; end++) {
+	for (; end < queue->count; end++) {
 		if (MIN(all[end].copy.call_begin_ns, all[end].copy.start_low_ns) > until_ns)
 			break;
 		sorted &= end == queue->head || all[end - 1].copy.end_ns <= all[end].copy.end_ns;
@@ -67,7 +88,7 @@ static inline struct span awaited_span(const struct op *copy)
  */
 static struct stall *stall_at(struct stall_queue *queue, int64_t now_ns)
 {
-	struct stall *all = (struct stall *)queue->array->data, *next = NULL;
+	struct stall *all = queue->all, *next = NULL;
 
 	while (queue->next < queue->end && awaited_span(&all[queue->next].copy).to_ns <= now_ns)
 		queue->next++;
@@ -107,17 +128,12 @@ void stalls_charge(struct stall_queue *queue, struct span span, enum certainty c
 	}
 }
 
-void stalls_end(struct stall_queue *queue, int64_t until_ns, GArray *done)
+struct stall *stalls_end(struct stall_queue *queue, int64_t until_ns, size_t *count)
 {
-	const struct stall *all = (const struct stall *)queue->array->data;
 	size_t first = queue->head;
 
-	while (queue->head < queue->end && all[queue->head].copy.end_ns <= until_ns)
+	while (queue->head < queue->end && queue->all[queue->head].copy.end_ns <= until_ns)
 		queue->head++;
-	if (done && queue->head > first)
-		g_array_append_vals(done, all + first, queue->head - first);
-	if (queue->head > queue->array->len / 2) {
-		g_array_remove_range(queue->array, 0, queue->head);
-		queue->head = 0;
-	}
+	*count = queue->head - first;
+	return *count ? queue->all + first : NULL;
 }

@@ -39,15 +39,18 @@ static inline bool copy_is_measured(const struct op *copy)
 	return doubt_ns <= MAX((copy->end_ns - copy->start_ns) / 20, 2 * TIMED_EDGE_NS);
 }
 
-/* The copies that a ledger has yet to account for. */
+/* The copies that a ledger has yet to account for. Starts as zeros. */
 struct stall_queue {
-	GArray *array; /* struct stall */
-	size_t head;
+	struct stall *all;
+	size_t head, count, capacity; /* what lies before `head` is spent */
 	/* Between stalls_begin() and stalls_end(): those that can have run, by their ends */
 	size_t next, end;
 };
 
 enum certainty { STALL_SURE, STALL_LIKELY, STALL_OPEN };
+
+void stalls_clear(struct stall_queue *queue);
+struct stall_queue stalls_copy(const struct stall_queue *queue);
 
 void stalls_expect(struct stall_queue *queue, const struct op *copy);
 
@@ -55,5 +58,5 @@ void stalls_begin(struct stall_queue *queue, int64_t until_ns);
 /* Shares a span of copy wait among the copies, and their causes. Spans come in order of time. */
 void stalls_charge(struct stall_queue *queue, struct span span, enum certainty certainty,
 		   int64_t detail_ns[DETAIL_COUNT]);
-/* Moves the copies that are over by `until_ns` to `done`, or drops them if that is NULL. */
-void stalls_end(struct stall_queue *queue, int64_t until_ns, GArray *done);
+/* Spends the copies that are over by `until_ns`, and returns them. */
+struct stall *stalls_end(struct stall_queue *queue, int64_t until_ns, size_t *count);

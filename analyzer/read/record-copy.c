@@ -22,6 +22,7 @@ struct record *record_copy_into(void *block, const struct record *record)
 	uint64_t *field = (uint64_t *)(copy + 1), *pointers = field + field_words(record);
 
 	*copy = *record;
+	copy->likeness = 0; /* a copy may be changed */
 	copy->field = memcpy(field, record->field, field_words(record) * sizeof(*field));
 	copy->pointers = pointers;
 	if (record->pointer_count)

@@ -78,24 +78,6 @@ static bool lead_recurs(struct progress *pass, uint32_t weight, size_t index)
 	return pass->again > pass->segment.first_weight && pass->again > pass->before_lead;
 }
 
-static void note_first_use(struct lap *lap, struct use *use, uint32_t weight, size_t index)
-{
-	struct progress *pass = &lap->pass;
-
-	if (pass->weights < SWEEP_WEIGHTS)
-		pass->lead[pass->weights] = weight;
-	use->serial = lap->serial;
-	use->ordinal = pass->weights++;
-	use->op = index;
-	pass->segment.new_weights++;
-	pass->lead_matched = 0;
-	/* A layer that others follow was only looping over its experts. */
-	if (pass->redrafted >= SWEEP_WEIGHTS) {
-		pass->redrafted = 0;
-		pass->draft = NO_OP;
-	}
-}
-
 static void note_reuse(struct lap *lap, struct use *use, size_t index)
 {
 	struct progress *pass = &lap->pass;
@@ -138,37 +120,74 @@ static bool starts_over(struct lap *lap, struct use *use, uint32_t weight, size_
 	return true;
 }
 
-static bool add_weights(struct lap *lap, const uint32_t *weights, size_t count, size_t index)
+static void note_weighted(struct progress *pass, size_t index)
+{
+	pass->segment.first_weight = MIN(pass->segment.first_weight, index);
+	pass->segment.last_weight = pass->latest = index;
+	pass->idle_launches = 0;
+}
+
+/* Takes the weights from the first on that are new to the pass and known to be resident, as nearly
+ * all are. Returns how many those were. */
+static inline size_t add_new_weights(struct lap *lap, const uint32_t *weights, size_t count,
+				     size_t index)
 {
 	struct progress *pass = &lap->pass;
-	uint64_t revision = memory_revision(lap->memory);
-	bool any = false;
+	struct use *uses = (struct use *)lap->uses->data;
+	uint64_t serial = lap->serial, first_serial = pass->first_serial, revision = lap->revision;
+	uint32_t ordinal = pass->weights;
+	size_t taken = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		if (weights[i] >= lap->uses->len)
-			g_array_set_size(lap->uses, memory_weight_limit(lap->memory));
+	for (; taken < count; taken++) {
+		struct use *use = &uses[weights[taken]];
 
+		if (use->serial >= first_serial || use->resident_at != revision)
+			break;
+		use->serial = serial;
+		use->ordinal = ordinal + taken;
+		use->op = index;
+	}
+	if (!taken)
+		return 0;
+	for (size_t i = 0; ordinal + i < SWEEP_WEIGHTS && i < taken; i++)
+		pass->lead[ordinal + i] = weights[i];
+	pass->weights += taken;
+	pass->segment.new_weights += taken;
+	pass->lead_matched = 0;
+	/* A layer that others follow was only looping over its experts. */
+	if (pass->redrafted >= SWEEP_WEIGHTS) {
+		pass->redrafted = 0;
+		pass->draft = NO_OP;
+	}
+	note_weighted(pass, index);
+	return taken;
+}
+
+G_GNUC_NO_INLINE static bool add_weights(struct lap *lap, const uint32_t *weights, size_t count,
+					 size_t index)
+{
+	if (lap->revision != memory_revision(lap->memory)) {
+		lap->revision = memory_revision(lap->memory);
+		g_array_set_size(lap->uses, memory_weight_limit(lap->memory));
+	}
+	for (size_t i = 0; (i += add_new_weights(lap, weights + i, count - i, index)) < count;) {
 		struct use *use = &g_array_index(lap->uses, struct use, weights[i]);
 
-		/* A slot is known for one only after a few fills, so its weights look new late. */
-		if (use->resident_at != revision && !memory_is_resident(lap->memory, weights[i]))
-			continue;
-		use->resident_at = revision;
-		if (use->serial < pass->first_serial)
-			note_first_use(lap, use, weights[i], index);
-		else if (starts_over(lap, use, weights[i], index))
-			return true;
-		if (any)
-			continue;
-		any = true;
-		pass->segment.first_weight = MIN(pass->segment.first_weight, index);
-		pass->segment.last_weight = pass->latest = index;
-		pass->idle_launches = 0;
+		if (use->resident_at == lap->revision) {
+			if (starts_over(lap, use, weights[i++], index))
+				return true;
+			note_weighted(&lap->pass, index);
+		} else if (memory_is_resident(lap->memory, weights[i])) {
+			use->resident_at = lap->revision;
+		} else {
+			/* A slot is known for one only after a few fills, so its weights look new late. */
+			i++;
+		}
 	}
 	return false;
 }
 
-static bool add_launch(struct lap *lap, const struct op *op, size_t index)
+static inline bool add_launch(struct lap *lap, const struct op *op, size_t index)
 {
 	size_t count;
 	const uint32_t *weights = op_weights(op, &count);
@@ -179,7 +198,7 @@ static bool add_launch(struct lap *lap, const struct op *op, size_t index)
 	return count && add_weights(lap, weights, count, index);
 }
 
-enum lap_event lap_add(struct lap *lap, const struct op *op, size_t index)
+G_GNUC_NO_INLINE static enum lap_event add_any(struct lap *lap, const struct op *op, size_t index)
 {
 	const struct graph *graph = op->kind == OP_GRAPH ? op->graph : NULL;
 	bool uploads = op_is_plain_upload(op) || (graph && graph->uploads);
@@ -206,4 +225,11 @@ enum lap_event lap_add(struct lap *lap, const struct op *op, size_t index)
 		pass->read_backs++;
 	}
 	return LAP_GOES_ON;
+}
+
+enum lap_event lap_add(struct lap *lap, const struct op *op, size_t index)
+{
+	if (op->kind != OP_KERNEL || lap->pass.segment.read_backs)
+		return add_any(lap, op, index);
+	return add_launch(lap, op, index) ? LAP_STARTS_OVER : LAP_GOES_ON;
 }

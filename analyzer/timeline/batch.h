@@ -43,7 +43,7 @@ enum standing {
 };
 
 /* The nodes outgrow the caches, so as few as possible are touched. */
-struct batch {
+struct op_batch {
 	uint64_t number;       /* of its first own node; numbers start at 1 */
 	size_t history, count; /* nodes ahead of its own, and its own */
 	size_t lookahead;      /* and after them */
@@ -59,7 +59,7 @@ struct batch {
 	struct node nodes[BATCH_CAPACITY]; /* its own start at HISTORY_NODES */
 };
 
-static inline struct node *batch_own(struct batch *batch)
+static inline struct node *batch_own(struct op_batch *batch)
 {
 	return batch->nodes + HISTORY_NODES;
 }
@@ -90,7 +90,7 @@ static inline void node_prefetch(const struct node *node, bool to_write)
 }
 
 /* For a loop that goes through the resolved nodes in `direction`, 1 or -1. */
-static inline struct node *batch_visit(const struct batch *batch, size_t index, int direction)
+static inline struct node *batch_visit(const struct op_batch *batch, size_t index, int direction)
 {
 	size_t later = index + (ptrdiff_t)direction * PREFETCH_NODES;
 

@@ -60,7 +60,7 @@ static void limit_cause(struct node *cause, int64_t high_ns, int64_t wanted_ns)
 
 /* Whatever an op follows ended before it did, and was wanted when it was. Adds to `marks` those
  * whose device time is known but not yet pinned, latest first. */
-static void limit_backwards(const struct batch *batch, GPtrArray *marks)
+static void limit_backwards(const struct op_batch *batch, GPtrArray *marks)
 {
 	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
 		struct node *node = batch_visit(batch, i, -1);
@@ -119,7 +119,7 @@ static int64_t copy_limit(const struct op *op)
 }
 
 /* Ops that take no time, or little, end soon after they could start. */
-static void limit_forwards(const struct batch *batch)
+static void limit_forwards(const struct op_batch *batch)
 {
 	int64_t link_taken_till_ns[OP_PEER_COPY + 1] = {0};
 
@@ -191,7 +191,7 @@ static void raise_before_copy(struct node *node)
 
 /* A mark, record or wait that ended long after it arrived was held up, and so shows when the one
  * thing that can have held it ended. */
-static void raise_backwards(const struct batch *batch)
+static void raise_backwards(const struct op_batch *batch)
 {
 	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
 		struct node *node = batch_visit(batch, i, -1);
@@ -332,7 +332,7 @@ static void settle(struct node *node, int64_t horizon_ns)
 }
 
 /* A mark delays a kernel if nothing but marks takes time between the two. */
-static void find_delaying_marks(const struct batch *batch)
+static void find_delaying_marks(const struct op_batch *batch)
 {
 	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
 		struct node *node = batch_visit(batch, i, -1);
@@ -359,7 +359,7 @@ static void forget_marks(const GPtrArray *marks, const struct node *end)
 	}
 }
 
-int64_t bounds_resolve(struct batch *batch)
+int64_t bounds_resolve(struct op_batch *batch)
 {
 	g_autoptr(GPtrArray) marks = g_ptr_array_new();
 	int64_t clock_error_ns = 0;

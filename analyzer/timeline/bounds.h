@@ -8,4 +8,4 @@
 
 /* Sets the times of the batch's ops, and fills its `resolved`. What is not known to have ended is
  * bounded by its horizon. Returns the largest error of the clock fit. */
-int64_t bounds_resolve(struct batch *batch);
+int64_t bounds_resolve(struct op_batch *batch);

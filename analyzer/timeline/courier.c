@@ -16,7 +16,7 @@ enum stage { STAGE_TIMING, STAGE_ANALYSES, STAGE_COUNT };
 struct trip {
 	struct courier *courier;
 	uint64_t number;
-	struct batch *batch; /* may be NULL */
+	struct op_batch *batch; /* may be NULL */
 	GQueue records;
 	GThread *thread;
 };
@@ -70,13 +70,13 @@ void courier_allow_threads(struct courier *courier)
 	courier->threaded = true;
 }
 
-struct batch *courier_make_batch(struct courier *courier)
+struct op_batch *courier_make_batch(struct courier *courier)
 {
 	GPtrArray *spares = courier->spares;
-	struct batch *batch = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1)
-					  : g_new(struct batch, 1);
+	struct op_batch *batch = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1)
+					  : g_new(struct op_batch, 1);
 
-	memset(batch, 0, offsetof(struct batch, resolved));
+	memset(batch, 0, offsetof(struct op_batch, resolved));
 	return batch;
 }
 
@@ -100,7 +100,7 @@ static void leave(const struct trip *trip, enum stage stage)
 	pthread_mutex_unlock(&courier->lock);
 }
 
-static void deliver_ops(const struct courier *courier, struct batch *batch)
+static void deliver_ops(const struct courier *courier, struct op_batch *batch)
 {
 	const struct node *end = batch_own(batch) + batch->count;
 	op_sink *take_op = courier->take_op;
@@ -149,7 +149,7 @@ void courier_wait(struct courier *courier)
 		end_oldest_trip(courier);
 }
 
-static void start_trip(struct courier *courier, struct batch *batch, bool threaded)
+static void start_trip(struct courier *courier, struct op_batch *batch, bool threaded)
 {
 	struct trip *trip = &courier->trips[courier->started % TRIPS];
 
@@ -165,12 +165,12 @@ static void start_trip(struct courier *courier, struct batch *batch, bool thread
 	courier_wait(courier);
 }
 
-void courier_send_batch(struct courier *courier, struct batch *batch)
+void courier_send_batch(struct courier *courier, struct op_batch *batch)
 {
 	start_trip(courier, batch, courier->threaded);
 }
 
-void courier_deliver_batch(struct courier *courier, struct batch *batch)
+void courier_deliver_batch(struct courier *courier, struct op_batch *batch)
 {
 	start_trip(courier, batch, false);
 }

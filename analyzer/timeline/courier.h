@@ -16,7 +16,7 @@ typedef void op_sink(void *data, const struct op *op);
 /* Takes each record that is no call and no mark, between batches, ahead of the ops around it. */
 typedef void record_sink(void *data, const struct record *record);
 
-struct batch;
+struct op_batch;
 struct courier;
 struct timing;
 
@@ -28,10 +28,10 @@ void courier_free(struct courier *courier);
 void courier_allow_threads(struct courier *courier);
 
 /* An empty batch, which is the caller's to send or to g_free(). */
-struct batch *courier_make_batch(struct courier *courier);
-void courier_send_batch(struct courier *courier, struct batch *batch);
+struct op_batch *courier_make_batch(struct courier *courier);
+void courier_send_batch(struct courier *courier, struct op_batch *batch);
 /* The same, but all that was sent has been taken when it returns. */
-void courier_deliver_batch(struct courier *courier, struct batch *batch);
+void courier_deliver_batch(struct courier *courier, struct op_batch *batch);
 void courier_send_record(struct courier *courier, const struct record *record);
 
 /* Returns once no batch is under way. */

@@ -56,8 +56,11 @@ void graph_seal(struct graph *graph)
 		size_t count;
 		const uint32_t *weights = op_weights(node, &count);
 
-		if (node->kind == OP_KERNEL)
+		if (node->kind == OP_KERNEL) {
 			graph->shape = hash_mix(graph->shape, op_shape(node));
+			graph->reading = hash_mix(graph->reading, op_reading(node, false));
+			graph->listing = hash_mix(graph->listing, op_reading(node, true));
+		}
 		graph->kernels += node->kind == OP_KERNEL;
 		graph->uploads += op_is_plain_upload(node);
 		graph->large_copies += op_crosses_link(node) && node->copy.bytes > SMALL_COPY_BYTES;

@@ -15,6 +15,7 @@ struct graph {
 	/* Set at its first launch */
 	uint32_t kernels, uploads, read_backs;
 	uint64_t shape;	       /* equal for graphs with the same kernels on like grids */
+	uint64_t reading, listing; /* and for those that read the same weights, or all the same operands */
 	uint32_t large_copies; /* over a link */
 	GArray *weights;       /* uint32_t, in the order of use */
 };
@@ -76,6 +77,15 @@ static inline uint64_t op_shape(const struct op *op)
 	if (op->kind == OP_GRAPH)
 		return op->graph ? op->graph->shape : 1;
 	return hash_mix((uintptr_t)op->launch.kernel, grid_class(op->launch.blocks));
+}
+
+/* Equal for launches of the same kernels on the same weights; with `listed`, on the same operands. */
+static inline uint64_t op_reading(const struct op *op, bool listed)
+{
+	if (op->kind == OP_GRAPH)
+		return !op->graph ? 0 : listed ? op->graph->listing : op->graph->reading;
+	return op->launch.reading + ((uint64_t)(op->flags & OP_OPAQUE) << 32) +
+	       (listed ? (uint64_t)op->launch.operands << 40 : 0);
 }
 
 /* Drops the references that ops hold. */

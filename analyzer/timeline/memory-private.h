@@ -3,10 +3,12 @@
 
 #include <glib.h>
 
+#include "map/word-map.h"
 #include "timeline/courier.h"
 #include "timeline/memory.h"
 
 #define CACHE_BITS 12
+#define FOUND_BITS 8
 /* Loading runs a cast or a repack or two on each upload; a forward pass runs many kernels. */
 #define IN_USE_LAUNCHES 8
 
@@ -60,6 +62,13 @@ struct cached {
 	uint32_t weight;
 };
 
+/* What the address of a copy led to, while no allocation comes or goes. */
+struct found {
+	uint64_t address, allocation_changes;
+	struct allocation *allocation;
+	uint32_t spot; /* 0 until it has one */
+};
+
 /* The analyses see the first group, and an allocation once it has uploads or spots: all of it but
  * `launches` and the flags. Of a slot they see `lasting_bytes`. memory_claim()
  * comes before each change to those. */
@@ -72,8 +81,9 @@ struct memory {
 	struct cached cache[1 << CACHE_BITS]; /* here, to keep the groups' cache lines apart */
 	struct courier *courier;
 	GTree *allocations;	       /* address -> the live ones */
-	struct allocation *last_found; /* one of those, or NULL */
-	GHashTable *sources;	       /* host address -> streamed weight id */
+	struct found found[1 << FOUND_BITS];
+	uint64_t allocation_changes;
+	struct word_map sources;	       /* host address -> streamed weight id */
 	uint64_t upload_count, launch_count, layout;
 	unsigned fresh; /* small uploads in a row, with no launch since */
 };
@@ -118,8 +128,8 @@ static inline struct piece *piece_get(const struct memory *memory, uint32_t id)
 }
 
 void allocation_unref(void *allocation);
-/* Both give NULL if the address is in none. */
-struct allocation *allocation_find(struct memory *memory, uint64_t address);
+struct found *address_resolve(struct memory *memory, uint64_t address);
+/* NULL if the address is in none. */
 struct slot *allocation_slot(const struct allocation *allocation, uint64_t address);
 
 void pointer_look_up(struct memory *memory, uint64_t pointer, struct cached *cached);

@@ -53,7 +53,7 @@ struct memory *memory_new(struct courier *courier)
 	/* Id 0 is "none" in both. */
 	memory->uploads = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct upload)), 1);
 	memory->pieces = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct piece)), 1);
-	memory->sources = g_hash_table_new(NULL, NULL);
+	word_map_init(&memory->sources);
 	memory->operands = operands_new();
 	memory->revision = memory->layout = 1;
 	return memory;
@@ -65,25 +65,32 @@ void memory_free(struct memory *memory)
 	g_ptr_array_unref(memory->loaded);
 	g_array_unref(memory->uploads);
 	g_array_unref(memory->pieces);
-	g_hash_table_unref(memory->sources);
+	word_map_clear(&memory->sources);
 	operands_free(memory->operands);
 	g_free(memory);
 }
 
-static bool allocation_holds(const struct allocation *allocation, uint64_t address)
+static struct allocation *allocation_search(const struct memory *memory, uint64_t address)
 {
-	return allocation && address - allocation->address < allocation->bytes;
+	GTreeNode *node = tree_floor(memory->allocations, address);
+	struct allocation *allocation = node ? g_tree_node_value(node) : NULL;
+
+	return allocation && address - allocation->address < allocation->bytes ? allocation : NULL;
 }
 
-struct allocation *allocation_find(struct memory *memory, uint64_t address)
+struct found *address_resolve(struct memory *memory, uint64_t address)
 {
-	if (allocation_holds(memory->last_found, address))
-		return memory->last_found;
+	struct found *found = &memory->found[address * 0x9e3779b97f4a7c15 >> (64 - FOUND_BITS)];
 
-	GTreeNode *node = tree_floor(memory->allocations, address);
+	if (found->address != address || found->allocation_changes != memory->allocation_changes)
+		*found = (struct found){address, memory->allocation_changes, allocation_search(memory, address), 0};
+	return found;
+}
 
-	memory->last_found = node ? g_tree_node_value(node) : NULL;
-	return allocation_holds(memory->last_found, address) ? memory->last_found : NULL;
+/* NULL if the address is in none. */
+static struct allocation *allocation_find(struct memory *memory, uint64_t address)
+{
+	return address_resolve(memory, address)->allocation;
 }
 
 static bool held_only_inputs(const struct allocation *allocation)
@@ -127,7 +134,7 @@ void memory_release(struct memory *memory, uint64_t address, uint64_t bytes)
 			mark_moved(memory, allocation, allocation->address, allocation->bytes);
 		if (held_only_inputs(allocation))
 			g_ptr_array_remove(memory->loaded, allocation);
-		memory->last_found = NULL;
+		memory->allocation_changes++;
 		g_tree_remove(memory->allocations, g_tree_node_key(node));
 		memory->layout++;
 	}
@@ -144,6 +151,7 @@ void memory_allocate(struct memory *memory, uint64_t address, uint64_t bytes, st
 	allocation->device = device;
 	allocation->died = UINT64_MAX;
 	g_tree_insert(memory->allocations, GSIZE_TO_POINTER(address), allocation);
+	memory->allocation_changes++;
 	memory->layout++;
 }
 
@@ -208,14 +216,13 @@ static uint32_t piece_add(struct memory *memory, struct piece piece)
 static uint32_t streamed_weight(struct memory *memory, struct allocation *allocation,
 				const struct op *op)
 {
-	void *source = GSIZE_TO_POINTER(op->copy.host_address);
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(memory->sources, source));
+	uint32_t id = word_map_get(&memory->sources, op->copy.host_address);
 
 	if (!id || piece_get(memory, id)->bytes != op->copy.bytes) {
 		keep_loaded(memory, allocation);
 		id = piece_add(memory,
 			       (struct piece){.allocation = allocation, .bytes = op->copy.bytes});
-		g_hash_table_insert(memory->sources, source, GUINT_TO_POINTER(id));
+		word_map_set(&memory->sources, op->copy.host_address, id);
 	}
 	return id;
 }
@@ -408,7 +415,7 @@ static uint32_t resident_weight(struct memory *memory, struct allocation *alloca
 
 void pointer_look_up(struct memory *memory, uint64_t pointer, struct cached *cached)
 {
-	struct allocation *allocation = allocation_find(memory, pointer);
+	struct allocation *allocation = allocation_search(memory, pointer);
 	uint32_t weight = allocation ? resident_weight(memory, allocation, pointer) : 0;
 
 	*cached = (struct cached){

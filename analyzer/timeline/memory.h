@@ -30,8 +30,11 @@ void memory_copy(struct memory *memory, struct op *op, uint64_t to, uint64_t fro
 /* Whether a memset clears the whole of an allocation that kernels have used. */
 bool memory_is_reset(struct memory *memory, uint64_t address, uint64_t bytes);
 /* Notes what a launch, which has its kernel, points to. False if it has more weights than it can
- * hold. */
-bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record);
+ * hold. `layout` is for memory_refer_again(). */
+bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record,
+		  uint64_t *layout);
+/* Notes the same launch again, if that is sure to come to the same. False if it is not. */
+bool memory_refer_again(struct memory *memory, uint64_t layout);
 /* Takes a RECORD_OPERANDS, a RECORD_CALL, or the record of a call that was captured. */
 void memory_foresee(struct memory *memory, const struct record *record);
 

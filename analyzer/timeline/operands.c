@@ -17,13 +17,13 @@
 /* What a launch came to, where the same again would change nothing. */
 struct recent {
 	uint64_t key; /* of its kernel, its pointers and the layout */
-	uint32_t operands, weight_count;
+	uint32_t operands, weight_count, reading;
 	uint32_t weight[OP_WEIGHTS];
 };
 
 struct operands {
 	GArray *lists, *operands, *spots;
-	GHashTable *by_hash;
+	struct word_map by_hash;
 	struct foresight foresight;
 	/* A ring in the order of first sight, in which the next step needs them too. */
 	struct recent recent[RECENT_COUNT];
@@ -60,7 +60,7 @@ struct operands *operands_new(void)
 	all->operands = g_array_sized_new(FALSE, FALSE, sizeof(struct operand), 1);
 	all->spots = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct spot)), 1);
 	g_array_set_clear_func(all->spots, spot_clear);
-	all->by_hash = g_hash_table_new(NULL, NULL);
+	word_map_init(&all->by_hash);
 	foresight_init(&all->foresight);
 	return all;
 }
@@ -70,7 +70,7 @@ void operands_free(struct operands *all)
 	g_array_unref(all->lists);
 	g_array_unref(all->operands);
 	g_array_unref(all->spots);
-	g_hash_table_unref(all->by_hash);
+	word_map_clear(&all->by_hash);
 	foresight_clear(&all->foresight);
 	g_free(all);
 }
@@ -106,7 +106,12 @@ static uint32_t spot_make(struct operands *all, struct allocation *allocation, u
 
 void operands_note_copy(struct memory *memory, uint64_t address)
 {
-	uint32_t id = spot_find(allocation_find(memory, address), address);
+	struct found *found = address_resolve(memory, address);
+
+	if (!found->spot)
+		found->spot = spot_find(found->allocation, address);
+
+	uint32_t id = found->spot;
 
 	if (!id || spot_get(memory, id)->copied == memory_list_limit(memory))
 		return;
@@ -277,18 +282,25 @@ static uint32_t list_make(struct memory *memory, const struct draft *draft,
 	}
 	note_loader(memory, &list);
 	g_array_append_val(all->lists, list);
-	g_hash_table_insert(all->by_hash, GSIZE_TO_POINTER(draft->hash),
-			    GUINT_TO_POINTER(all->lists->len - 1));
+	word_map_set(&all->by_hash, draft->hash, all->lists->len - 1);
 	return all->lists->len - 1;
 }
 
 static uint32_t list_for(struct memory *memory, const struct draft *draft,
 			 const struct kernel *kernel, const struct told *told)
 {
-	uint32_t id = GPOINTER_TO_UINT(
-		g_hash_table_lookup(memory->operands->by_hash, GSIZE_TO_POINTER(draft->hash)));
+	uint32_t id = word_map_get(&memory->operands->by_hash, draft->hash);
 
 	return id || !draft->count ? id : list_make(memory, draft, kernel, told);
+}
+
+static uint32_t reading_of(const struct launch *launch)
+{
+	uint64_t hash = hash_mix(0, launch->kernel->index + 1);
+
+	for (uint32_t i = 0; i < launch->weight_count; i++)
+		hash = hash_mix(hash, launch->weight[i]);
+	return hash >> 32;
 }
 
 /* `settled` is set if the answer holds while the layout does. */
@@ -301,6 +313,7 @@ G_GNUC_NO_INLINE static bool launch_look_up(struct memory *memory, struct launch
 	for (size_t i = 0; i < record->pointer_count; i++)
 		draft_add(memory, &draft, launch, record->pointers[i]);
 	draft_add_told(memory, &draft, launch, told);
+	launch->reading = reading_of(launch);
 	launch->operands = list_for(memory, &draft, launch->kernel, told);
 	/* A node stands for any number of launches. */
 	for (size_t i = 0; record->field[CALL_FLAGS] & FLAG_NODE && i < draft.count; i++)
@@ -340,11 +353,11 @@ static void recent_add(struct operands *all, uint64_t key, const struct launch *
 
 	all->recent_by_key[key >> (64 - RECENT_BITS)] = at;
 	all->recent[at] = (struct recent){
-		.key = key, .operands = launch->operands, .weight_count = launch->weight_count};
+		.key = key, .operands = launch->operands, .weight_count = launch->weight_count, .reading = launch->reading};
 	memcpy(all->recent[at].weight, launch->weight, sizeof(launch->weight));
 }
 
-bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record)
+bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record, uint64_t *layout)
 {
 	struct operands *all = memory->operands;
 	struct told told;
@@ -362,7 +375,9 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 	uint64_t key = recent_key(memory, launch, record, &told);
 	const struct recent *recent = recent_find(all, key);
 
+	*layout = told.count ? 0 : memory->layout;
 	if (G_LIKELY(recent)) {
+		launch->reading = recent->reading;
 		launch->operands = recent->operands;
 		launch->weight_count = recent->weight_count;
 		memcpy(launch->weight, recent->weight, sizeof(launch->weight));
@@ -373,7 +388,17 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 
 	if (settled)
 		recent_add(all, key, launch);
+	else
+		*layout = 0;
 	return whole;
+}
+
+bool memory_refer_again(struct memory *memory, uint64_t layout)
+{
+	bool same = layout == memory->layout && !memory->fresh && !memory->operands->foresight.told->len;
+
+	memory->launch_count += same;
+	return same;
 }
 
 uint32_t memory_list_limit(const struct memory *memory)

@@ -16,7 +16,7 @@
 struct order {
 	struct courier *courier;
 	GPtrArray *held;    /* batches, oldest first */
-	struct batch *open; /* the last of them */
+	struct op_batch *open; /* the last of them */
 	uint64_t next;	    /* the number of the next node */
 	uint64_t last_copy; /* and of the latest copy over a link */
 	uint64_t advance_at;
@@ -58,12 +58,12 @@ void order_free(struct order *order)
 }
 
 /* The batch that has the node as its own or in its history; NULL if it is gone. */
-static inline struct batch *batch_of(const struct order *order, uint64_t number)
+static inline struct op_batch *batch_of(const struct order *order, uint64_t number)
 {
 	if (G_LIKELY(number >= order->open->number))
 		return order->open;
 	for (size_t i = order->held->len; i-- > 0;) {
-		struct batch *batch = order->held->pdata[i];
+		struct op_batch *batch = order->held->pdata[i];
 
 		if (number + batch->history >= batch->number)
 			return batch;
@@ -71,14 +71,14 @@ static inline struct batch *batch_of(const struct order *order, uint64_t number)
 	return NULL;
 }
 
-static size_t batch_index(const struct batch *batch, uint64_t number)
+static size_t batch_index(const struct op_batch *batch, uint64_t number)
 {
 	return HISTORY_NODES + number - batch->number;
 }
 
 static inline struct node *node_find(const struct order *order, uint64_t number)
 {
-	struct batch *batch = batch_of(order, number);
+	struct op_batch *batch = batch_of(order, number);
 
 	return batch ? &batch->nodes[batch_index(batch, number)] : NULL;
 }
@@ -86,7 +86,7 @@ static inline struct node *node_find(const struct order *order, uint64_t number)
 /* Takes the node out of any run, and returns it. */
 static struct node *node_single_out(const struct order *order, uint64_t number)
 {
-	struct batch *batch = batch_of(order, number);
+	struct op_batch *batch = batch_of(order, number);
 
 	if (!batch)
 		return NULL;
@@ -117,7 +117,7 @@ G_ALWAYS_INLINE static inline struct node *node_append(struct order *order, cons
 	if (G_UNLIKELY(order->open->count + order->open->burden >= BATCH_NODES))
 		open_batch(order);
 
-	struct batch *batch = order->open;
+	struct op_batch *batch = order->open;
 	size_t index = HISTORY_NODES + batch->count++;
 	struct node *node = &batch->nodes[index];
 
@@ -213,7 +213,7 @@ static void node_seen_done(struct order *order, uint64_t number, const struct op
 /* `change` is 1 or -1. */
 static void count_unread(const struct order *order, uint64_t number, int change)
 {
-	struct batch *batch = batch_of(order, number);
+	struct op_batch *batch = batch_of(order, number);
 
 	if (!batch || number < batch->number)
 		return;
@@ -234,7 +234,7 @@ static void link_event(struct order *order, struct node *node, uint64_t handle)
 		lanes_tie_streams(&order->lanes, node->op.stream, record->op.stream);
 }
 
-/* Of the latest node, which is in a stream and is no kernel. */
+/* Of the latest node, which is in a stream. */
 static void note_kind(struct order *order, struct node *node, uint64_t handle)
 {
 	const struct op *op = &node->op;
@@ -255,20 +255,28 @@ static void note_kind(struct order *order, struct node *node, uint64_t handle)
 	}
 }
 
-void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle)
+G_ALWAYS_INLINE static inline struct node *add_node(struct order *order, const struct op *op, struct stream *stream)
 {
 	if (stream && stream->kind != STREAM_NON_BLOCKING)
 		add_implied_waits(order, op, stream);
-
-	struct node *node = node_append(order, op, stream);
-
 	order->horizon_ns = MAX(order->horizon_ns, MAX(op->call_end_ns, op->end_high_ns));
+	if (stream && op_launches(op))
+		lanes_tie_launch(&order->lanes, op->thread, stream->index, stream->context);
+	return node_append(order, op, stream);
+}
+
+__attribute__((nonnull)) void order_add_kernel(struct order *order, const struct op *op, struct stream *stream)
+{
+	add_node(order, op, stream);
+}
+
+void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle)
+{
+	struct node *node = add_node(order, op, stream);
+
 	if (!stream)
 		return;
-	if (op_launches(op))
-		lanes_tie_launch(&order->lanes, op->thread, stream->index, stream->context);
-	if (op->kind != OP_KERNEL)
-		note_kind(order, node, handle);
+	note_kind(order, node, handle);
 	if (op->flags & OP_BLOCKING) {
 		node_seen_done(order, stream->tail, op, true);
 		stream_set_finished(stream);
@@ -337,7 +345,7 @@ void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, in
 	}
 }
 
-static void set_lanes(struct order *order, struct batch *batch)
+static void set_lanes(struct order *order, struct op_batch *batch)
 {
 	struct node *end = batch_own(batch) + batch->count;
 
@@ -353,7 +361,7 @@ static void set_lanes(struct order *order, struct batch *batch)
 	}
 }
 
-static void copy_nodes(struct batch *to, size_t at, const struct batch *from, size_t first,
+static void copy_nodes(struct op_batch *to, size_t at, const struct op_batch *from, size_t first,
 		       size_t count)
 {
 	memcpy(to->nodes + at, from->nodes + first, count * sizeof(*to->nodes));
@@ -367,7 +375,7 @@ static bool is_still_held(uint64_t number, void *order)
 
 static void send_oldest(struct order *order)
 {
-	struct batch *batch = g_ptr_array_steal_index(order->held, 0), *next = order->held->pdata[0];
+	struct op_batch *batch = g_ptr_array_steal_index(order->held, 0), *next = order->held->pdata[0];
 	size_t end = HISTORY_NODES + batch->count;
 
 	batch->lookahead = MIN(next->count, LOOKAHEAD_NODES);
@@ -387,7 +395,7 @@ static bool oldest_is_ready(const struct order *order)
 	if (order->held->len < 2)
 		return false;
 
-	const struct batch *oldest = order->held->pdata[0], *next = order->held->pdata[1];
+	const struct op_batch *oldest = order->held->pdata[0], *next = order->held->pdata[1];
 
 	return (next != order->open || next->count >= LOOKAHEAD_NODES) && !oldest->unread_marks &&
 	       !next->unread_early_marks;

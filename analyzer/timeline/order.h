@@ -14,6 +14,8 @@ void order_free(struct order *order);
 /* Appends a copy of the op, to `stream` unless that is NULL. `handle` names the event of a record
  * or a wait, or is a mark's serial. */
 void order_add(struct order *order, const struct op *op, struct stream *stream, uint64_t handle);
+/* The same, for a kernel with no flags. */
+void order_add_kernel(struct order *order, const struct op *op, struct stream *stream);
 
 /* The host has seen work finished. `call` is the sync or the successful poll. */
 void order_sync_stream(struct order *order, const struct op *call, struct stream *stream);

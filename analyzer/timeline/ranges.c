@@ -1,5 +1,7 @@
 #include "timeline/ranges.h"
 
+#include "map/word-map.h"
+
 /* A program that leaks ranges loses its oldest ones. */
 #define OPEN_LIMIT 1024
 
@@ -18,9 +20,8 @@ struct place {
 struct ranges {
 	const struct roles *roles;
 	GHashTable *labels; /* id of a name -> struct label, if it has one */
-	GHashTable *places; /* thread -> struct place */
-	uint32_t last_thread;
-	struct place *last; /* that thread's; NULL if it has none */
+	GPtrArray *places;
+	struct word_map by_thread; /* -> struct place */
 };
 
 static void place_free(void *data)
@@ -37,34 +38,35 @@ struct ranges *ranges_new(const struct roles *roles)
 
 	ranges->roles = roles;
 	ranges->labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	ranges->places = g_hash_table_new_full(NULL, NULL, NULL, place_free);
+	ranges->places = g_ptr_array_new_with_free_func(place_free);
+	word_map_init(&ranges->by_thread);
 	return ranges;
 }
 
 void ranges_free(struct ranges *ranges)
 {
 	g_hash_table_unref(ranges->labels);
-	g_hash_table_unref(ranges->places);
+	g_ptr_array_unref(ranges->places);
+	word_map_clear(&ranges->by_thread);
 	g_free(ranges);
 }
 
-static struct place *place_find(struct ranges *ranges, uint32_t thread)
+static struct place *place_find(const struct ranges *ranges, uint32_t thread)
 {
-	if (thread != ranges->last_thread) {
-		ranges->last_thread = thread;
-		ranges->last = g_hash_table_lookup(ranges->places, GUINT_TO_POINTER(thread));
-	}
-	return ranges->last;
+	return word_map_get_pointer(&ranges->by_thread, thread);
 }
 
 static struct place *place_for(struct ranges *ranges, uint32_t thread)
 {
-	if (!place_find(ranges, thread)) {
-		ranges->last = g_new0(struct place, 1);
-		ranges->last->open = g_array_new(FALSE, FALSE, sizeof(struct open_range));
-		g_hash_table_insert(ranges->places, GUINT_TO_POINTER(thread), ranges->last);
+	struct place *place = place_find(ranges, thread);
+
+	if (!place) {
+		place = g_new0(struct place, 1);
+		place->open = g_array_new(FALSE, FALSE, sizeof(struct open_range));
+		g_ptr_array_add(ranges->places, place);
+		word_map_set_pointer(&ranges->by_thread, thread, place);
 	}
-	return ranges->last;
+	return place;
 }
 
 static struct range place_says(const struct place *place)
@@ -142,15 +144,12 @@ static bool place_end(struct place *place, int64_t id, struct label *label)
 static struct label end_range(struct ranges *ranges, const struct record *record)
 {
 	struct label label = {0};
-	GHashTableIter iterator;
-	void *place;
 
 	if (place_end(place_find(ranges, record->thread), record->serial, &label) ||
 	    !record->serial)
 		return label;
-	g_hash_table_iter_init(&iterator, ranges->places);
-	while (g_hash_table_iter_next(&iterator, NULL, &place))
-		if (place_end(place, record->serial, &label))
+	for (size_t i = 0; i < ranges->places->len; i++)
+		if (place_end(ranges->places->pdata[i], record->serial, &label))
 			break;
 	return label;
 }
@@ -172,9 +171,8 @@ void ranges_place(struct ranges *ranges, struct op *op)
 {
 	struct place *place = place_find(ranges, op->thread);
 
-	if (place) {
-		op->range = place->range;
-		op->site = place->site;
+	op->range = place ? place->range : 0;
+	op->site = place ? place->site : 0;
+	if (place)
 		place->site = 0;
-	}
 }

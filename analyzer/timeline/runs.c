@@ -10,7 +10,7 @@ static size_t run_previous(const uint8_t *standings, size_t first, size_t index)
 		       : index;
 }
 
-static void set_inside_aside(struct batch *batch, size_t first, size_t last)
+static void set_inside_aside(struct op_batch *batch, size_t first, size_t last)
 {
 	uint8_t *standings = batch->standings;
 	size_t latest = run_previous(standings, first, last), at = latest;
@@ -23,7 +23,7 @@ static void set_inside_aside(struct batch *batch, size_t first, size_t last)
 	batch->nodes[last].before = last - at;
 }
 
-void runs_find(struct batch *batch)
+void runs_find(struct op_batch *batch)
 {
 	size_t first = HISTORY_NODES - batch->history, count = BATCH_CAPACITY;
 
@@ -56,13 +56,14 @@ static void fill_run(struct node *last, const struct node *own)
 	const struct op *first = &start->op;
 	int64_t low_ns = first->end_low_ns, high_ns = last->op.end_high_ns;
 	int64_t busy_from_ns = first->busy_from_ns, active_from_ns = first->active_from_ns;
-	uint32_t flags = last->op.flags & OP_UNBOUNDED;
+	uint32_t flags = (last->op.flags & OP_UNBOUNDED) | OP_COVERED;
 	const struct node *least = MAX(start + 1, own);
+	struct op *op = NULL;
 
 	for (struct node *node = last - last->run_behind; node >= least; node -= node->before) {
-		struct op *op = &node->op;
-		int64_t arrived_ns = op->call_end_ns + LAUNCH_LATENCY_NS;
+		int64_t arrived_ns = node->op.call_end_ns + LAUNCH_LATENCY_NS;
 
+		op = &node->op;
 		node_prefetch(node - PREFETCH_NODES, true);
 		op->flags |= flags;
 		op->start_low_ns = op->end_low_ns = MIN(MAX(low_ns, op->call_begin_ns), high_ns);
@@ -70,9 +71,12 @@ static void fill_run(struct node *last, const struct node *own)
 		op->busy_from_ns = MAX(arrived_ns, busy_from_ns);
 		op->active_from_ns = MAX(arrived_ns, active_from_ns);
 	}
+	/* The first went with an earlier batch, which knew less. */
+	if (op && start < own)
+		op->flags &= ~OP_COVERED;
 }
 
-void runs_fill(struct batch *batch)
+void runs_fill(struct op_batch *batch)
 {
 	const struct node *own = batch_own(batch), *end = own + batch->count;
 

@@ -5,6 +5,6 @@
 #include "timeline/batch.h"
 
 /* Fills the batch's `resolved`. */
-void runs_find(struct batch *batch);
+void runs_find(struct op_batch *batch);
 /* Once those have their times, sets those of the batch's own other kernels. */
-void runs_fill(struct batch *batch);
+void runs_fill(struct op_batch *batch);

@@ -60,7 +60,7 @@ static void read_launch(struct timeline *timeline, const struct record *record, 
 		record->field[LAUNCH_GRID_X] <= UINT16_MAX ? record->field[LAUNCH_GRID_X] : 0;
 	op->launch.blocks = record->field[LAUNCH_GRID_X] * record->field[LAUNCH_GRID_Y] *
 			    record->field[LAUNCH_GRID_Z];
-	if (!memory_refer(timeline->memory, &op->launch, record) ||
+	if (!memory_refer(timeline->memory, &op->launch, record, &timeline->layout) ||
 	    record->field[CALL_FLAGS] & FLAG_OPAQUE)
 		op->flags |= OP_OPAQUE;
 }
@@ -240,14 +240,19 @@ static void tally_call(struct tally *tally, const struct record *record)
 	tally->blind_calls += !!(flags & FLAG_BLIND);
 }
 
+static inline void op_set_call(struct op *op, const struct record *record)
+{
+	op->thread = record->thread;
+	op->call_begin_ns = time_limited(record->begin_ns);
+	op->call_end_ns = CLAMP(record->end_ns, op->call_begin_ns, TIME_LIMIT_NS);
+}
+
 static inline void op_init(struct op *op, const struct timeline *timeline,
 			   const struct record *record, enum op_kind kind)
 {
 	*op = timeline->blank;
 	op->kind = kind;
-	op->thread = record->thread;
-	op->call_begin_ns = time_limited(record->begin_ns);
-	op->call_end_ns = CLAMP(record->end_ns, op->call_begin_ns, TIME_LIMIT_NS);
+	op_set_call(op, record);
 }
 
 /* Of an op in a stream. */
@@ -292,7 +297,25 @@ static void add_call(struct timeline *timeline, const struct record *record)
 		if (flags)
 			read_flags(record, &op);
 	}
+	if (op.kind == OP_KERNEL && record->likeness && !flags && !field[LAUNCH_GRAPH])
+		timeline->repeats[record->likeness % REPEATS] =
+			(struct repeat){record->likeness, timeline->layout, stream, op};
 	order_add(timeline->order, &op, stream, field[EVENT_HANDLE]);
+}
+
+/* False if the record has to be read. */
+static bool add_repeat(struct timeline *timeline, const struct record *record)
+{
+	struct repeat *repeat = &timeline->repeats[record->likeness % REPEATS];
+
+	if (repeat->likeness != record->likeness || !memory_refer_again(timeline->memory, repeat->layout))
+		return false;
+	timeline->tally.calls++;
+	timeline->tally.launch_calls++;
+	op_set_call(&repeat->op, record);
+	ranges_place(timeline->ranges, &repeat->op);
+	order_add_kernel(timeline->order, &repeat->op, repeat->stream);
+	return true;
 }
 
 static void add_mark(struct timeline *timeline, const struct record *record)
@@ -341,9 +364,8 @@ static void add_loss(struct timeline *timeline, const struct record *record)
 	}
 }
 
-void timeline_add(struct timeline *timeline, const struct record *record)
+G_GNUC_NO_INLINE static void add_record(struct timeline *timeline, const struct record *record)
 {
-	timeline->tally.records++;
 	switch (record->type) {
 	case RECORD_LAUNCH ... RECORD_CALL:
 		if (record->field[CALL_FLAGS] & FLAG_NODE)
@@ -384,6 +406,13 @@ void timeline_add(struct timeline *timeline, const struct record *record)
 		catalog_define(&timeline->catalog, record);
 		courier_send_record(timeline->courier, record);
 	}
+}
+
+void timeline_add(struct timeline *timeline, const struct record *record)
+{
+	timeline->tally.records++;
+	if (record->type != RECORD_LAUNCH || !add_repeat(timeline, record))
+		add_record(timeline, record);
 	order_advance(timeline->order);
 }
 

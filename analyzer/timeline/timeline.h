@@ -20,6 +20,15 @@ struct tally {
 	int64_t clock_error_ns;
 };
 
+#define REPEATS 4096
+
+/* A launch as it was last read, for the records that are like its own. */
+struct repeat {
+	uint64_t likeness, layout;
+	struct stream *stream;
+	struct op op;
+};
+
 struct timeline {
 	struct catalog catalog;
 	struct memory *memory;
@@ -34,6 +43,8 @@ struct timeline {
 	uint64_t most_nodes, defined_bytes; /* for the limits */
 	struct op blank; /* all zeros: a copy is several times as fast as the `rep stos` that clears
 			    one */
+	uint64_t layout; /* of the latest launch; see memory_refer() */
+	struct repeat repeats[REPEATS]; /* by likeness */
 };
 
 struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_sink *record_taker,

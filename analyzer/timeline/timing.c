@@ -21,7 +21,7 @@ void timing_add_record(const struct timing *timing, const struct record *record)
 	}
 }
 
-void timing_complete(struct timing *timing, struct batch *batch)
+void timing_complete(struct timing *timing, struct op_batch *batch)
 {
 	int64_t error_ns = bounds_resolve(batch);
 

@@ -13,4 +13,4 @@ struct timing {
 
 /* Takes the records that the analyses get. The catalog has seen them. */
 void timing_add_record(const struct timing *timing, const struct record *record);
-void timing_complete(struct timing *timing, struct batch *batch);
+void timing_complete(struct timing *timing, struct op_batch *batch);

@@ -133,7 +133,7 @@ static void describe_copy(const struct search *search, struct node *node)
 	}
 }
 
-void waiters_find(struct batch *batch)
+void waiters_find(struct op_batch *batch)
 {
 	const struct node *own = batch_own(batch);
 	struct search search = {own + batch->count + batch->lookahead, NULL};

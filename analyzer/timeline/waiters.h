@@ -5,4 +5,4 @@
 
 /* Sets `copy.waiter`, `copy.held`, `copy.hold_ns` and `wait` of the batch's own nodes, whose bounds
  * are resolved. */
-void waiters_find(struct batch *batch);
+void waiters_find(struct op_batch *batch);

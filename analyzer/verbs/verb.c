@@ -157,10 +157,12 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 struct run *options_analyse(const struct options *options, GError **error)
 {
 	struct inputs inputs;
+	struct run_options wanted = options->run;
 	struct run *run = NULL;
 
+	wanted.without_baseline = options->format != FORMAT_JSON;
 	if (inputs_select(&inputs, options->arguments, NULL, INT64_MIN, error))
-		run = run_analyse(&inputs, &options->run, error);
+		run = run_analyse(&inputs, &wanted, error);
 	inputs_clear(&inputs);
 	return run;
 }

@@ -67,10 +67,8 @@ static struct stall_key key_of(const struct stall *stall)
 	};
 }
 
-static struct stall_group *group_for(struct stall_groups *groups, const struct stall *stall)
+static struct stall_group *group_for(struct stall_groups *groups, struct stall_key key)
 {
-	struct stall_key key = key_of(stall);
-
 	if (!groups->by_key)
 		groups->by_key = g_hash_table_new(key_hash, key_equal);
 
@@ -90,6 +88,19 @@ static struct stall_group *group_for(struct stall_groups *groups, const struct s
 	g_hash_table_insert(groups->by_key, &group->key, group);
 	groups_append(groups, group);
 	return group;
+}
+
+/* Copies come in a cycle, so the likeliest group is the one that last followed the latest. */
+static struct stall_group *group_next(struct stall_groups *groups, const struct stall *stall)
+{
+	struct stall_key key = key_of(stall);
+	struct stall_group *latest = groups->latest, *group = latest ? latest->successor : NULL;
+
+	if (!group || !key_equal(&group->key, &key))
+		group = group_for(groups, key);
+	if (latest)
+		latest->successor = group;
+	return groups->latest = group;
 }
 
 static void samples_add(struct stall_samples *sum, const struct stall_samples *samples,
@@ -135,7 +146,7 @@ static void add_timed(struct stall_group *group, const struct stall *stall)
 void stall_groups_add(struct stall_groups *groups, const struct stall *stall, int64_t mark_ns)
 {
 	const struct op *copy = &stall->copy;
-	struct stall_group *group = group_for(groups, stall);
+	struct stall_group *group = group_next(groups, stall);
 
 	group->copies++;
 	group->inexact |= copy->flags & OP_INEXACT && copy->copy.bytes <= SMALL_COPY_BYTES;

@@ -18,6 +18,7 @@ struct stall_samples {
 };
 
 struct stall_group {
+	struct stall_group *successor; /* of the copy that came after its latest */
 	struct stall_key key;
 	char *held; /* the kernel's name as recorded, or NULL */
 	uint32_t site;
@@ -46,6 +47,7 @@ struct stall_group {
 struct stall_groups {
 	GPtrArray *all; /* reference-counted struct stall_group */
 	GHashTable *by_key;
+	struct stall_group *latest;
 };
 
 void stall_groups_clear(struct stall_groups *groups);

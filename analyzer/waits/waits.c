@@ -242,6 +242,8 @@ static void waits_add(void *state, struct step *step)
 	struct gap gap = {0};
 
 	for (const struct op *op = window->ops; op < window->ops + window->op_count; op++) {
+		if (op->kind == OP_KERNEL && op > window->ops && op[-1].kind == OP_KERNEL)
+			continue;
 		if (op->flags & OP_WITH_COPIES)
 			waits->streamed_bytes[phase] += graph_streamed_bytes(op);
 		if (op_launches(op) && (gap.uploaded_bytes || gap.read_bytes || !gap.in_pass))

@@ -20,6 +20,9 @@ struct record {
 	const char *text;	  /* NUL-terminated; never NULL */
 	uint32_t field_count;
 	uint32_t pointer_count;
+	/* A reader's records that share one other than 0 differ only in thread, times, serial and
+	 * value. Those that it gives close together have near ones. Writers ignore it. */
+	uint64_t likeness;
 };
 
 /* Ids of calls, kernels, contexts, streams and graphs are small, start at 1, are unique in a log

@@ -1,5 +1,6 @@
 #include "log/decoder.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +50,7 @@ struct decoder {
 	size_t template_words; /* as the format's limit counts them */
 	size_t arena_used;
 	uint64_t time_shift;
+	uint64_t likeness; /* of the latest template */
 	struct token tokens[UINT8_MAX + 1];
 	struct cursor columns[COLUMN_COUNT];
 	struct record templates[MODEL_MAX_TEMPLATES];
@@ -168,7 +170,12 @@ static bool decoder_get_template(struct decoder *decoder, uint32_t record, uint3
 
 	struct record *entry = &decoder->templates[decoder->template_count];
 
-	*entry = (struct record){.type = type, .field_count = fields, .pointer_count = pointers};
+	*entry = (struct record){
+		.type = type,
+		.field_count = fields,
+		.pointer_count = pointers,
+		.likeness = ++decoder->likeness,
+	};
 	decoder_get_words(decoder, entry,
 			  distance ? &decoder->templates[decoder->template_of[record - distance]]
 				   : &nothing);
@@ -180,11 +187,13 @@ static bool decoder_get_template(struct decoder *decoder, uint32_t record, uint3
 
 static bool decoder_get_sources(struct decoder *decoder)
 {
+	static _Atomic uint64_t likeness_count; /* a log may have several decoders */
 	struct cursor *in = &decoder->columns[COLUMN_SOURCES];
 
 	decoder->template_count = 0;
 	decoder->template_words = 0;
 	decoder->arena_used = 0;
+	decoder->likeness = atomic_fetch_add(&likeness_count, MODEL_MAX_TEMPLATES);
 	for (uint32_t record = 0; record < decoder->record_count;) {
 		uint64_t distance = cursor_get_varint(in);
 		uint64_t length = cursor_get_varint(in);

@@ -20,6 +20,7 @@ static void entries_add(GArray *entries, const struct record *record)
 {
 	struct entry entry = {.record = *record};
 
+	entry.record.likeness = 0;
 	entry.record.field_count = RECORD_FIELDS;
 	entry.record.pointer_count = MIN(record->pointer_count, MOST_POINTERS);
 	memcpy(entry.field, record->field, sizeof(entry.field));
