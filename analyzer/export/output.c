@@ -1,5 +1,6 @@
 #include "export/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -24,10 +25,26 @@ struct output {
 /* For a signal, or the exit when memory runs out. */
 static const char *volatile unfinished;
 
+/* A file, or a directory of files. It allocates nothing, so a signal handler may call it. */
 static void remove_unfinished(void)
 {
-	if (unfinished)
-		unlink(unfinished);
+	const char *path = unfinished;
+
+	if (!path || unlink(path) == 0)
+		return;
+
+	int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct dirent64 room[16];
+	const struct dirent64 *entry;
+
+	for (ssize_t bytes; (bytes = getdents64(directory, room, sizeof(room))) > 0;) {
+		for (ssize_t at = 0; at < bytes; at += entry->d_reclen) {
+			entry = (const void *)((const char *)room + at);
+			unlinkat(directory, entry->d_name, 0);
+		}
+	}
+	close(directory);
+	rmdir(path);
 }
 
 /* The handler stays until the file is gone, since a second signal may reach another thread. */
@@ -117,25 +134,12 @@ struct output *output_new(const char *path, const struct inputs *inputs, bool wr
 	return output;
 }
 
-static void remove_temporary(const char *path)
-{
-	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-
-	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		g_autofree char *file = g_build_filename(path, name, NULL);
-
-		g_remove(file);
-	}
-	g_remove(path);
-}
-
 void output_free(struct output *output)
 {
 	if (output->stream)
 		fclose(output->stream);
+	remove_unfinished();
 	unfinished = NULL;
-	if (output->temporary)
-		remove_temporary(output->temporary);
 	g_free(output->temporary);
 	g_free(output->path);
 	g_free(output);

@@ -6,6 +6,7 @@ import contextlib
 import decimal
 import gzip
 import json
+import random
 import re
 import resource
 import signal
@@ -364,6 +365,20 @@ def test_a_failure_changes_no_file(build, tmp_path, form):
         assert contents(tmp_path) == before
 
 
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+
+def test_a_signal_leaves_no_directory(build, tmp_path):
+    runs = [run_of(steps=1, pid=pid) for pid in range(1, 200)]
+    runs.append(run_of(pid=200, names=[random.Random(0).randbytes(2000).hex()]))
+    trace = tracers.write_rpd(tmp_path / "trace", *runs)
+    arguments = "export", "-f", "gputap", "-o", tmp_path / "out", trace
+    assert analyzer.gputap(build, *arguments, preexec_fn=limit_files).returncode == -signal.SIGXFSZ
+    assert list(tmp_path.iterdir()) == [trace]
+
+
 # As a thread that is not in the handler takes a signal that comes while the file is removed.
 SECOND_SIGNAL = """
 #include <fcntl.h>
@@ -389,11 +404,6 @@ def test_a_second_signal_leaves_no_file(build, tmp_path):
     compiler = ["cc", "-x", "c", "-", "-shared", "-fPIC", "-o", tmp_path / "second.so"]
     subprocess.run(compiler, input=SECOND_SIGNAL, text=True, check=True)
     before = contents(tmp_path)
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
     arguments = "export", "-f", "perfetto", "-o", tmp_path / "out", trace
     env = {"LD_PRELOAD": str(tmp_path / "second.so")}
     done = analyzer.gputap(build, *arguments, env=env, preexec_fn=limit_files)
