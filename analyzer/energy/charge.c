@@ -277,7 +277,7 @@ struct figure charge_figure(const struct charge *charge)
 	double frozen_ns = charge->flawed_ns[FLAW_FROZEN] + charge->flawed_ns[FLAW_UNMOVED];
 
 	if (figure.basis == BASIS_ESTIMATED &&
-	    (charge_is_brief(charge) || frozen_ns > MOST_DOUBT * charge->ns ||
+	    (!charge->joules || charge_is_brief(charge) || frozen_ns > MOST_DOUBT * charge->ns ||
 	     charge->cut_joules > MOST_GUESSED * (charge->joules + charge->cut_joules)))
 		figure.value = NAN;
 	return figure;

@@ -28,9 +28,19 @@ static void work_clear(struct work *work)
 	g_array_unref(work->cpus);
 }
 
-static struct figure energy_figure(const GArray *selections, unsigned phases)
+/* Work that was given no time still drew something. */
+static struct charge charge_of(const GArray *selections, unsigned phases, bool worked)
 {
 	struct charge charge = selections_charge(selections, phases);
+
+	if (worked && !charge.ns && !charge.missing)
+		charge.missing = "its steps have no duration";
+	return charge;
+}
+
+static struct figure energy_figure(const GArray *selections, unsigned phases, bool worked)
+{
+	struct charge charge = charge_of(selections, phases, worked);
 
 	return charge_figure(&charge);
 }
@@ -53,9 +63,10 @@ static struct figure both_figure(struct figure gpu, struct figure cpu)
 	return gpu;
 }
 
-static struct figure work_figure(const struct work *work, unsigned phases)
+static struct figure steps_figure(const struct work *work)
 {
-	return both_figure(energy_figure(work->gpus, phases), energy_figure(work->cpus, phases));
+	return both_figure(energy_figure(work->gpus, STEP_PHASES, true),
+			   energy_figure(work->cpus, STEP_PHASES, true));
 }
 
 struct figure energy_of_stretch(const struct run *run, const struct engine *engine,
@@ -66,7 +77,7 @@ struct figure energy_of_stretch(const struct run *run, const struct engine *engi
 	g_ptr_array_add(engines, (void *)engine);
 
 	struct work work = work_select(run, engines, engine->process, start_ns, end_ns);
-	struct figure figure = work_figure(&work, STEP_PHASES);
+	struct figure figure = steps_figure(&work);
 
 	work_clear(&work);
 	return figure;
@@ -142,16 +153,16 @@ static struct figure tokens_of(const GArray *metrics, enum phase phase, struct f
 static void add_phase(GArray *metrics, const struct work *work, enum phase phase)
 {
 	const char *prefix = phase_name(phase);
-	struct charge charge = selections_charge(work->gpus, PHASE_BIT(phase));
+	struct figure steps = count_of(metrics, prefix, "steps", NO_STEP);
+	struct charge charge = charge_of(work->gpus, PHASE_BIT(phase), steps.value > 0);
 	struct figure gpu = charge_figure(&charge),
-		      cpu = energy_figure(work->cpus, PHASE_BIT(phase));
+		      cpu = energy_figure(work->cpus, PHASE_BIT(phase), steps.value > 0);
 	struct figure both = both_figure(gpu, cpu);
 
 	metrics_add(metrics, prefix, "energy", UNIT_JOULES, both);
 	if (phase >= PHASE_UNKNOWN)
 		return;
 
-	struct figure steps = count_of(metrics, prefix, "steps", NO_STEP);
 	struct figure tokens = tokens_of(metrics, phase, steps);
 	struct figure power = power_figure(work->gpus, PHASE_BIT(phase), &charge);
 
@@ -287,7 +298,7 @@ void energy_add_metrics(GArray *metrics, const struct run *run, const GPtrArray 
 	for (int phase = 0; phase < PHASE_COUNT; phase++)
 		add_phase(metrics, &work, phase);
 	metrics_add(metrics, "requests", "energy_per_request", UNIT_JOULES,
-		    figure_per(work_figure(&work, STEP_PHASES),
+		    figure_per(steps_figure(&work),
 			       count_of(metrics, "requests", "count", "no request was seen")));
 	work_clear(&work);
 }
