@@ -13,14 +13,17 @@ char *words_demangled(const char *kernel_name)
 	return demangle(kernel_name) ?: g_strdup(kernel_name);
 }
 
-/* The bracket that closes the one at `open`, or the end of the text. */
+/* The bracket that closes the one at `open`, or the end of the text. In parentheses, an angle
+ * bracket may be a comparison. */
 static const char *closing(const char *open)
 {
-	int depth = 0;
+	int round = 0, others = 0;
 
 	for (; *open; open++) {
-		depth += strchr("<({", *open) ? 1 : strchr(">)}", *open) ? -1 : 0;
-		if (!depth)
+		round += (*open == '(') - (*open == ')');
+		if (!round)
+			others += !!strchr("<{", *open) - !!strchr(">}", *open);
+		if (!round && !others)
 			break;
 	}
 	return open;
@@ -61,7 +64,8 @@ static char *leading_name(const char *mangled)
 /* Outside brackets it has only what types and names are made of, and it ends in parameters. */
 static bool is_signature(const char *text)
 {
-	if (!(g_ascii_isalpha(*text) || *text == '_' || *text == '(') ||
+	if (!(g_ascii_isalpha(*text) || *text == '_' || *text == '(' ||
+	      g_str_has_prefix(text, "<unnamed>::")) ||
 	    !g_str_has_suffix(text, ")"))
 		return false;
 	for (const char *at = text; *at; at += !!*at) {

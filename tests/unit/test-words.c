@@ -14,6 +14,10 @@ static void test_short_names(void)
 		{"_Z999short", "short"},
 		{"odd<(name)", "odd<>"},
 		{"(anonymous namespace)::scan(int)", "scan"},
+		{"<unnamed>::scan(int)", "scan"},
+		{"std::enable_if<(((8)>(0)))&&fits<Half>::value, void>::type vllm::norm<Half, "
+		 "8>(int)",
+		 "norm<Half,8>"},
 		{"=HYPERLINK(\"a b\")", "=HYPERLINK(\"a b\")"},
 		{"x; <b>y</b> alert(1)", "x; <b>y</b> alert(1)"},
 	};
