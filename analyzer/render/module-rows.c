@@ -66,7 +66,7 @@ static void add_item(struct rows *rows, enum phase phase, const struct breakdown
 		{.number = time.low},
 		{.number = time.high},
 		{.number = time.value / timed_steps},
-		{.number = time.value / kernel_sum_time(&all).value},
+		{.number = all.in_graphs ? NAN : time.value / kernel_sum_time(&all).value},
 		{.number = kernel_sum_bytes(sum) / steps},
 		{.number = kernel_sum_bytes_per_s(sum)},
 		{.number = kernel_sum_coverage(sum)},

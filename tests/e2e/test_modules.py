@@ -134,6 +134,14 @@ def test_conversions_and_the_slowest_calls(build, tmp_path):
     assert (row["mean_time"], row["p99_time"]) == pytest.approx((32e-6, 107e-6))
 
 
+def test_kernels_outside_graphs_are_no_share_of_a_step(build, tmp_path):
+    logs = tmp_path / "logs"
+    truth.run_engine(build, tmp_path, "--graphs", logs=logs, skip_waits=True)
+    rows = [row for row in table(build, "module", logs) if row["phase"] == "decode"]
+    assert [row["module"] for row in rows if row["time"]] == ["sampling"]
+    assert {row["share"] for row in rows} == {None}
+
+
 @pytest.mark.once
 def test_samples_stand_for_the_modules(build, tmp_path):
     logs = tmp_path / "logs"
