@@ -143,7 +143,7 @@ static bool run_all(const struct trial *trial, GPtrArray *const paths[SIDES], GE
 			return false;
 		if (count_files(logs) == earlier)
 			return fail(error,
-				    "the %s command made no CUDA or HIP call; its output is in "
+				    "the %s command used no CUDA or HIP device; its output is in "
 				    "%s-%s.txt",
 				    side_name(side), logs, name);
 		/* A misspelt metric is not left until every run is done. */

@@ -209,10 +209,11 @@ static void report_on_engine(const struct options *options, int64_t since_ns, GE
 		fold_rings(&inputs);
 		run = run_analyse(&inputs, &options->run, error);
 	} else {
-		g_set_error(error, GPUTAP_ERROR, 0,
-			    "%s left no log in %s: it made no CUDA or HIP call, or could not write "
-			    "there",
-			    options->arguments[0], directory[0]);
+		g_set_error(
+			error, GPUTAP_ERROR, 0,
+			"%s left no log in %s: it used no CUDA or HIP device, or could not write "
+			"there",
+			options->arguments[0], directory[0]);
 	}
 	inputs_clear(&inputs);
 	if (run) {

@@ -283,7 +283,7 @@ def test_ab_stops_at_the_first_trouble(build, tmp_path):
     shell = " ".join(map(str, engine))
     cases = [
         (("--", *engine, "--", shutil.which("false")), "the head command failed", 2),
-        (("true", "true"), "the base command made no CUDA or HIP call", 1),
+        (("true", "true"), "the base command used no CUDA or HIP device", 1),
         (("--fail-if", "ttft.p5>1", "--", *engine, "--", *engine), "did you mean ttft.p50?", 1),
         ((shell, f"! mkdir {tmp_path}/once || {shell}"), "head-2.txt", 3),
         (("true",), "usage:", 0),
