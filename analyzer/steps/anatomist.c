@@ -117,6 +117,13 @@ static bool runs_per_layer(const struct specimen *specimen, size_t index)
 	return specimen->counts[specimen->beats[index].kernel] >= specimen->layer_launches;
 }
 
+/* A send or an embedding comes again where passes are joined, or drafts follow. */
+static bool may_open_layers(const struct specimen *specimen, size_t index, uint32_t depth)
+{
+	return runs_per_layer(specimen, index) &&
+	       2 * specimen->counts[specimen->beats[index].kernel] > depth;
+}
+
 /* Whether most flat launches of the kernel in the first layers have this one's grid. */
 static bool keeps_its_grid(const struct specimen *specimen, const struct beat *beat)
 {
@@ -160,7 +167,8 @@ static size_t place_by_weight(struct anatomy *anatomy, const struct specimen *sp
 {
 	for (size_t i = 0; i < specimen->count && specimen->pass->swept; i++) {
 		if (specimen->beats[i].op < specimen->pass->body ||
-		    !reads_weight(&specimen->beats[i]) || !runs_per_layer(specimen, i))
+		    !reads_weight(&specimen->beats[i]) ||
+		    !may_open_layers(specimen, i, anatomy->motif.depth))
 			continue;
 		if (i && has_fixed_successor(specimen, i - 1))
 			place_launch(anatomy, specimen, i - 1, PLACE_AT_WEIGHT);
@@ -190,7 +198,7 @@ static void place_openings(struct anatomy *anatomy, const struct specimen *speci
 
 	for (size_t i = from ? from : specimen->first; i < specimen->end && tried < OPENING_KERNELS;
 	     i++)
-		if (runs_per_layer(specimen, i))
+		if (may_open_layers(specimen, i, anatomy->motif.depth))
 			place_launch(anatomy, specimen, i, tried++ ? PLACE_EARLY : PLACE_FIRST);
 	if (specimen->first)
 		place_neighbour(anatomy, specimen, specimen->first - 1);
@@ -355,16 +363,6 @@ static size_t find_head(const struct specimen *specimen)
 	return head;
 }
 
-static uint32_t find_widest(const GArray *tail, size_t first)
-{
-	size_t widest = first;
-
-	for (size_t i = first; i < tail->len; i++)
-		if (grid_at(tail, i)->rows > grid_at(tail, widest)->rows)
-			widest = i;
-	return widest;
-}
-
 /* The head may take the same kernels as a layer's first product. `pair` is that of the layers' last
  * launch, numbered from `base`. */
 static bool is_head(const struct specimen *specimen, const struct pair *pair, size_t base)
@@ -447,14 +445,14 @@ static void dissect(struct anatomy *anatomy, struct specimen *specimen)
 		list_grids(specimen, MAX(own_first + GRID_LIMIT, specimen->first) - GRID_LIMIT,
 			   specimen->first);
 	anatomy->tail = list_grids(specimen, specimen->end, tail_end);
-	anatomy->census =
-		census_take(specimen->beats,
-			    (struct extent){own_first, specimen->first, specimen->end,
-					    MAX(head + 1, specimen->end), specimen->count},
-			    specimen->kernel_limit, specimen->layer_launches);
+	anatomy->census = census_take(specimen->beats,
+				      (struct extent){own_first, specimen->first, specimen->end,
+						      MAX(head + 1, specimen->end), specimen->count,
+						      anatomy->motif.depth},
+				      specimen->kernel_limit, specimen->layer_launches);
 	anatomy->widest =
-		find_widest(anatomy->tail,
-			    specimen->pass->swept ? MAX(head, specimen->end) - specimen->end : 0);
+		grids_widest(anatomy->tail,
+			     specimen->pass->swept ? MAX(head, specimen->end) - specimen->end : 0);
 	anatomy->weighs_tail = specimen->pass->swept && head >= specimen->end;
 	anatomy->own_first = ordinal_of(specimen, own_first);
 	anatomy->layers_first = ordinal_of(specimen, specimen->first);

@@ -1,5 +1,7 @@
 #include "steps/anatomy.h"
 
+#define PREPARING_LAUNCHES 3
+
 static void anatomy_clear(void *data)
 {
 	struct anatomy *anatomy = data;
@@ -47,6 +49,16 @@ bool anatomy_leads_narrowly(const struct anatomy *anatomy, uint64_t rows)
 	return true;
 }
 
+bool anatomy_prepares_inputs(const struct anatomy *anatomy)
+{
+	size_t small = 0;
+
+	for (size_t i = 0; i < anatomy->lead->len; i++)
+		small += grid_at(anatomy->lead, i)->blocks == 1 &&
+			 !grid_at(anatomy->lead, i)->replayed;
+	return small >= PREPARING_LAUNCHES;
+}
+
 bool anatomy_lacks_head(const struct anatomy *anatomy)
 {
 	for (size_t i = 0; i < anatomy->tail->len; i++)
@@ -70,6 +82,16 @@ bool grids_have_x(const GArray *grids, uint64_t x)
 		if (grid_at(grids, i)->x == x)
 			return true;
 	return false;
+}
+
+uint32_t grids_widest(const GArray *grids, size_t first)
+{
+	size_t widest = first;
+
+	for (size_t i = first; i < grids->len; i++)
+		if (grid_at(grids, i)->rows > grid_at(grids, widest)->rows)
+			widest = i;
+	return widest;
 }
 
 bool anatomy_is_shorter(const struct anatomy *a, const struct anatomy *b)

@@ -8,6 +8,8 @@
 
 /* The head keeps every processor busy. */
 #define HEAD_MIN_BLOCKS 32
+/* An encoder's tail: the end of the last layer, a norm, pooling and a classifier. */
+#define POOL_LAUNCHES 4
 
 /* How likely a launch's place makes it the norm that opens a layer, which runs a block a token. */
 enum place {
@@ -72,6 +74,9 @@ size_t anatomy_head(const struct anatomy *anatomy, const struct pass *pass);
 /* Whether it computes only indices before its layers, as decoding does. */
 bool anatomy_leads_narrowly(const struct anatomy *anatomy, uint64_t rows);
 
+/* Whether several small launches come before its layers, so that it is seen from its start. */
+bool anatomy_prepares_inputs(const struct anatomy *anatomy);
+
 /* A pipeline's earlier stages have no head, and what they read back is no result. */
 bool anatomy_lacks_head(const struct anatomy *anatomy);
 
@@ -87,6 +92,8 @@ bool anatomy_is_shorter(const struct anatomy *a, const struct anatomy *b);
 bool anatomy_is_shallower(const struct anatomy *a, const struct anatomy *b);
 
 bool grids_have_x(const GArray *grids, uint64_t x);
+/* The index of the largest flat one from `first` on. */
+uint32_t grids_widest(const GArray *grids, size_t first);
 
 static inline const struct grid *grid_at(const GArray *grids, size_t index)
 {

@@ -5,20 +5,28 @@
 struct headcount {
 	uint32_t kernel, launches;
 	uint32_t own_launches; /* leaving out drafts */
+	uint32_t dropped_x;    /* its first grid, if many layers have another; else 0 */
 };
 
 struct sighting {
 	uint32_t launches, own_launches, lead_launches, in_layers;
-	uint32_t first_blocks, most_blocks, lead_blocks;
+	uint32_t first_x, first_blocks, most_blocks, lead_blocks;
 	bool early, late; /* in the layers' first quarter, and in their second half */
 	bool recurs;	  /* there, with its first grid */
+	uint32_t absence, longest_absence; /* its launches in a row with other grids */
 };
 
-static void sight_in_layers(struct sighting *sighting, uint32_t blocks, size_t quarter)
+static void sight_in_layers(struct sighting *sighting, const struct beat *beat, size_t quarter)
 {
-	if (!sighting->in_layers++)
+	uint32_t blocks = beat->blocks;
+
+	if (!sighting->in_layers++) {
+		sighting->first_x = beat_grid_x(beat);
 		sighting->first_blocks = blocks;
+	}
 	sighting->most_blocks = MAX(sighting->most_blocks, blocks ? blocks : UINT32_MAX);
+	sighting->absence = blocks == sighting->first_blocks ? 0 : sighting->absence + 1;
+	sighting->longest_absence = MAX(sighting->longest_absence, sighting->absence);
 	sighting->early |= quarter == 0;
 	sighting->late |= quarter >= 2;
 	sighting->recurs |= quarter >= 2 && blocks == sighting->first_blocks;
@@ -37,10 +45,31 @@ static void sight(struct sighting *sightings, const struct beat *beats, struct e
 			sighting->lead_launches++;
 			sighting->lead_blocks = MAX(sighting->lead_blocks, beats[i].blocks);
 		} else if (i < extent.layers_end) {
-			sight_in_layers(sighting, beats[i].blocks,
-					(i - extent.layers_first) / quarter);
+			sight_in_layers(sighting, &beats[i], (i - extent.layers_first) / quarter);
 		}
 	}
+}
+
+/* The last layer may keep fewer rows, and a few drafting layers may follow it. */
+static bool drops_its_grid(const struct sighting *seen, uint32_t depth)
+{
+	if (seen->early && seen->late && !seen->recurs)
+		return true;
+	return seen->early && 4 * (uint64_t)seen->longest_absence > seen->in_layers &&
+	       ((uint64_t)seen->longest_absence * depth > 2 * (uint64_t)seen->in_layers ||
+		seen->longest_absence >= SHORT_PERIOD);
+}
+
+/* The most launches in a row before `end` that no copy to or from the host divides. */
+static size_t longest_run(const struct beat *beats, size_t end)
+{
+	size_t longest = 0;
+
+	for (size_t i = 0, run = 0; i < end; i++) {
+		run = beats[i].before & AFTER_HOST ? 1 : run + 1;
+		longest = MAX(longest, run);
+	}
+	return longest;
 }
 
 static bool is_much(size_t kinds, size_t of_kinds)
@@ -53,18 +82,21 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 {
 	struct census census = {.kernels = g_array_new(FALSE, FALSE, sizeof(struct headcount))};
 	struct sighting *sightings = g_new0(struct sighting, kernel_limit);
-	size_t lasting = 0, changed = 0, outsized = 0;
+	size_t lasting = 0, changed = 0, outsized = 0, foreign = 0;
 
 	sight(sightings, beats, extent);
 	for (uint32_t kernel = 0; kernel < kernel_limit; kernel++) {
 		const struct sighting *seen = &sightings[kernel];
-		struct headcount count = {kernel, seen->launches, seen->own_launches};
+		struct headcount count = {kernel, seen->launches, seen->own_launches,
+					  drops_its_grid(seen, extent.depth) ? seen->first_x : 0};
 
 		if (!seen->in_layers || seen->launches < least)
 			continue;
 		g_array_append_val(census.kernels, count);
 		lasting += seen->early && seen->late;
 		changed += seen->early && seen->late && !seen->recurs;
+		foreign += seen->lead_launches && seen->lead_blocks != seen->first_blocks &&
+			   seen->lead_blocks != seen->most_blocks;
 		outsized += seen->lead_blocks > seen->most_blocks;
 		census.lead_launches += seen->lead_launches;
 		census.tail_launches += seen->launches - seen->lead_launches - seen->in_layers;
@@ -75,7 +107,22 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 			     (is_much(outsized, census.kernels->len) &&
 			      (extent.own_first ? 4 : 8) * (size_t)census.lead_launches >=
 				      extent.layers_end - extent.layers_first);
+	census.two_batches |=
+		!extent.own_first && 2 * foreign >= census.kernels->len && foreign > 1 &&
+		4 * (size_t)census.lead_launches >= extent.layers_end - extent.layers_first;
+	/* A draft is shallower than its model. */
+	census.two_batches |=
+		longest_run(beats, extent.own_first) >= extent.layers_end - extent.layers_first;
 	return census;
+}
+
+bool census_drops_rows(const struct census *census, uint32_t rows)
+{
+	unsigned kinds = 0;
+
+	for (size_t i = 0; i < census->kernels->len; i++)
+		kinds += g_array_index(census->kernels, struct headcount, i).dropped_x == rows;
+	return kinds > 1;
 }
 
 void census_clear(struct census *census)

@@ -13,12 +13,16 @@ struct census {
 /* Indices of beats. Drafts lie before `own_first` and from `own_end` on. */
 struct extent {
 	size_t own_first, layers_first, layers_end, own_end, count;
+	uint32_t depth; /* layers */
 };
 
 /* Kernels are numbered below `kernel_limit`. Those of the layers have `least` launches or more. */
 struct census census_take(const struct beat *beats, struct extent extent, size_t kernel_limit,
 			  uint32_t least);
 void census_clear(struct census *census);
+
+/* Whether kernels that start with a block for each of the rows go on with other grids. */
+bool census_drops_rows(const struct census *census, uint32_t rows);
 
 enum depth { DEPTH_UNKNOWN, DEPTH_SAME, DEPTH_LESS, DEPTH_MORE };
 

@@ -131,7 +131,7 @@ static size_t cut_stump(const struct cutter *cutter, const struct body *body, si
 		read |= i < last && op_reads_back(&cutter->ops[i]);
 		launches += i < cut ? 0 : op_kernel_count(&cutter->ops[i]);
 	}
-	return read && 4 * launches >= 3 * (size_t)body->period ? cut : end;
+	return read && 2 * launches >= body->period ? cut : end;
 }
 
 /* The same of a first pass whose layers do not show, though its output or the next inputs do. */

@@ -147,9 +147,9 @@ static bool loops_over_drafts(struct candidate **queue, size_t count)
 	const struct anatomy *anatomy = candidate_anatomy(latest);
 
 	return before->is_step && !anatomy->sweeps && !anatomy->tail->len &&
-	       !anatomy->copies_inside && latest->pass.output_bytes &&
-	       latest->pass.output_bytes < STATE_MIN_BYTES && before->pass.has_output &&
-	       candidate_anatomy(before)->tail->len &&
+	       latest->witnesses.upload_count < INPUT_UPLOADS && !anatomy->copies_inside &&
+	       latest->pass.output_bytes && latest->pass.output_bytes < STATE_MIN_BYTES &&
+	       before->pass.has_output && candidate_anatomy(before)->tail->len &&
 	       2 * anatomy->motif.depth <= candidate_anatomy(before)->motif.depth &&
 	       motif_span(&anatomy->motif) < motif_span(&candidate_anatomy(before)->motif);
 }

@@ -119,7 +119,7 @@ static void judge(struct finder *finder, struct window *window)
 		steps[near.count++] = candidate;
 	}
 	history_judge(&finder->history, near, window);
-	peers_add(&finder->peers, &steps[0]->witnesses, window->tokens);
+	peers_add(&finder->peers, steps[0], window->tokens);
 	if (finder->skip) {
 		finder->skip--;
 		window->warmup = true;

@@ -38,7 +38,8 @@ static bool is_output(const struct joint *joint, size_t index)
 	const struct op *op = &joint->ops[index];
 	uint64_t most_bytes = 0;
 	size_t uploads = count_uploads(joint, joint->last, index, &most_bytes), launches = 0;
-	bool scalar = op->kind == OP_READ_BACK && op->copy.bytes <= 8 && most_bytes > 8 * 8 &&
+	bool scalar = op->kind == OP_READ_BACK && op->copy.bytes <= 8 &&
+		      most_bytes > (op->copy.bytes == 1 ? 8 * 4 : 8 * 8) &&
 		      most_bytes <= IDS_MAX_BYTES * 8;
 
 	if (uploads < INPUT_UPLOADS && !scalar)

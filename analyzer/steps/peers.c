@@ -3,9 +3,9 @@
 #include "steps/support.h"
 
 struct circle {
-	struct {
+	struct member {
 		const struct witnesses *witnesses;
-		uint32_t tokens;
+		uint32_t tokens, claimed;
 	} peers[2 * PEERS_A_SIDE];
 	size_t count;
 };
@@ -17,13 +17,13 @@ void peers_clear(struct peers *peers)
 	peers->count = 0;
 }
 
-void peers_add(struct peers *peers, const struct witnesses *witnesses, uint32_t tokens)
+void peers_add(struct peers *peers, const struct candidate *step, uint32_t tokens)
 {
 	struct peer *peer = &peers->earlier[peers->count++ % PEERS_A_SIDE];
 
 	g_clear_pointer(&peer->witnesses.anatomy, anatomy_unref);
-	*peer = (struct peer){*witnesses, tokens};
-	anatomy_ref(witnesses->anatomy);
+	*peer = (struct peer){step->witnesses, tokens, step->count.tokens};
+	anatomy_ref(step->witnesses.anatomy);
 }
 
 const struct anatomy *peers_latest(const struct peers *peers)
@@ -36,13 +36,16 @@ static void gather(struct circle *circle, struct neighbours near)
 {
 	circle->count = 0;
 	for (size_t i = 0; i < MIN(near.peers->count, PEERS_A_SIDE); i++) {
-		circle->peers[circle->count].witnesses = &near.peers->earlier[i].witnesses;
-		circle->peers[circle->count++].tokens = near.peers->earlier[i].tokens;
+		const struct peer *peer = &near.peers->earlier[i];
+
+		circle->peers[circle->count++] =
+			(struct member){&peer->witnesses, peer->tokens, peer->claimed};
 	}
 	for (size_t i = 1; i < near.count && i <= PEERS_A_SIDE; i++) {
-		circle->peers[circle->count].witnesses = &near.steps[i]->witnesses;
-		circle->peers[circle->count++].tokens =
-			candidate_count(near.steps[i], near.counter)->tokens;
+		uint32_t tokens = candidate_count(near.steps[i], near.counter)->tokens;
+
+		circle->peers[circle->count++] =
+			(struct member){&near.steps[i]->witnesses, tokens, tokens};
 	}
 }
 
@@ -52,6 +55,14 @@ static enum depth compare_depths(const struct anatomy *a, const struct anatomy *
 
 	/* One sweep is one pass, though a draft model's weights may be swept with it. */
 	return depth == DEPTH_MORE && a->sweeps ? DEPTH_UNKNOWN : depth;
+}
+
+/* A draft has a token for each sequence, and the pass that verifies it has more. */
+static bool may_draft_for(struct neighbours near, const struct member *peer)
+{
+	const struct count *count = candidate_count(near.steps[0], near.counter);
+
+	return count->tokens == count->outputs && peer->claimed > count->tokens;
 }
 
 /* Drafts may outnumber the steps, but lie between deeper passes. */
@@ -70,12 +81,41 @@ bool peers_show_one_pass(struct neighbours near)
 		enum depth depth =
 			compare_depths(anatomy, circle.peers[i].witnesses->anatomy, drafting > 1);
 
+		if (depth == DEPTH_LESS && may_draft_for(near, &circle.peers[i]))
+			return false;
 		votes += depth == DEPTH_SAME ? 1 : depth == DEPTH_UNKNOWN ? 0 : -1;
 		like_after_that |= deeper_after && depth == DEPTH_SAME;
 		*(i < near.peers->count && i < PEERS_A_SIDE ? &deeper_before : &deeper_after) |=
 			depth == DEPTH_LESS;
 	}
 	return votes >= 0 && !(near.peers->count ? deeper_before && deeper_after : like_after_that);
+}
+
+bool peers_belie_count(struct neighbours near)
+{
+	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	uint32_t tokens = candidate_count(near.steps[0], near.counter)->tokens;
+	struct circle circle;
+	int votes = 0;
+
+	if (!tokens || peers_latest(near.peers) == anatomy ||
+	    (near.count > 1 && candidate_anatomy(near.steps[1]) == anatomy))
+		return false;
+	gather(&circle, near);
+	for (size_t i = 0; i < circle.count; i++) {
+		const struct yardstick peer = {circle.peers[i].witnesses->anatomy,
+					       circle.peers[i].tokens, circle.peers[i].tokens};
+		struct scale scale;
+
+		if (!peer.tokens)
+			continue;
+		scale_init(&scale, anatomy, &peer);
+		if (scale_outruns(&scale, tokens))
+			votes++;
+		else if (scale.count && peer.tokens / 2 <= tokens)
+			votes--;
+	}
+	return votes > 0;
 }
 
 static unsigned uploads_for(const struct witnesses *witnesses, uint64_t tokens)

@@ -9,6 +9,7 @@
 struct peer {
 	struct witnesses witnesses; /* with a reference to the anatomy */
 	uint32_t tokens;
+	uint32_t claimed; /* before the other steps were heard */
 };
 
 /* The latest steps. Starts as zeros. */
@@ -26,13 +27,16 @@ struct neighbours {
 };
 
 void peers_clear(struct peers *peers);
-void peers_add(struct peers *peers, const struct witnesses *witnesses, uint32_t tokens);
+void peers_add(struct peers *peers, const struct candidate *step, uint32_t tokens);
 
 /* NULL if there is none. */
 const struct anatomy *peers_latest(const struct peers *peers);
 
 /* False for a part of a pass, a draft, or passes that were not told apart. */
 bool peers_show_one_pass(struct neighbours near);
+
+/* Whether the first step's grids are out of proportion to its count, by most of the others'. */
+bool peers_belie_count(struct neighbours near);
 
 /* Whether the first step's count rests on an upload or a grid that steps of other sizes have too.
  */

@@ -17,8 +17,6 @@
 #define LOGITS_MAX_ROWS 64
 /* Ids, a mask and the types of the tokens. */
 #define ENCODER_UPLOADS 3
-/* The end of the last layer, a norm, pooling and a classifier. */
-#define POOL_LAUNCHES 4
 /* A server may take this long to make room for a request. */
 #define ADMISSION_MAX_NS 250000000
 
@@ -153,6 +151,13 @@ static enum phase judge_prompt(struct history *history, struct neighbours near,
 	return PHASE_MIXED;
 }
 
+/* An encoder's last few kernels may narrow as a sampler does. */
+static bool has_sampler(struct neighbours near)
+{
+	return count_at(near, 0)->sampled &&
+	       candidate_anatomy(near.steps[0])->tail->len > POOL_LAUNCHES;
+}
+
 /* Rows that are too large for ids and too small for most vocabularies are logits only in an engine
  * that uploads what a cache needs, and goes on with no more rows. */
 static bool returns_states(const struct history *history, struct neighbours near)
@@ -163,9 +168,7 @@ static bool returns_states(const struct history *history, struct neighbours near
 	if (history->any_decode || count->row_bytes <= ID_ROW_BYTES ||
 	    count->row_bytes >= STATE_MAX_BYTES || near.counter->fixed_output)
 		return false;
-	if (history->last.doubt == DOUBT_ALL_ROWS ||
-	    (!count->sampled && near.steps[0]->witnesses.upload_count <= ENCODER_UPLOADS &&
-	     !(next && decode_width(near, 2))))
+	if (history->last.doubt == DOUBT_ALL_ROWS)
 		return true;
 	return count->tokens >= FEW_TOKENS && near.count > 1 && (!next || next > count->tokens);
 }
@@ -179,10 +182,12 @@ static bool may_be_pooled(const struct history *history, struct neighbours near)
 	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
 
 	if (history->any_decode || witnesses->upload_count > ENCODER_UPLOADS ||
-	    witnesses_return_flag(witnesses) || row_bytes >= STATE_MIN_BYTES ||
-	    (count->sampled && witnesses->anatomy->tail->len > POOL_LAUNCHES))
+	    row_bytes >= STATE_MAX_BYTES || has_sampler(near))
 		return false;
-	if (row_bytes > ID_ROW_BYTES && !history->last_unread)
+	if (witnesses_return_flag(witnesses))
+		return witnesses->anatomy->tail->len <= POOL_LAUNCHES;
+	if (witnesses->output_bytes && !witnesses_return_rows(witnesses, count->tokens) &&
+	    !history->last_unread)
 		return true;
 	if (count->sampled && witnesses_return_rows(witnesses, count->tokens))
 		return false;
@@ -198,7 +203,7 @@ static bool may_be_scoring(const struct history *history, struct neighbours near
 
 	if (count->tokens == 1)
 		return false;
-	if (returns_states(history, near) || may_be_pooled(history, near))
+	if (returns_states(history, near))
 		return true;
 	if (history->any_prompt)
 		return !count->sampled && !count->reading.firm &&
@@ -308,9 +313,13 @@ static bool ends_too_soon(const struct history *history, struct neighbours near)
 {
 	const struct count *count = count_at(near, 0);
 
-	return near.count == 1 && !pass_at(near, 0)->has_output &&
-	       candidate_anatomy(near.steps[0])->tail->len < history->last_tail &&
-	       !count->measured && !(count->reading.firm && count->reading.placed > 1);
+	if (near.count > 1 || (count->reading.firm && count->reading.placed > 1))
+		return false;
+	if (history->returns_flag && !witnesses_return_flag(&near.steps[0]->witnesses) &&
+	    count->wider)
+		return true;
+	return !pass_at(near, 0)->has_output && !count->measured &&
+	       candidate_anatomy(near.steps[0])->tail->len < history->last_tail;
 }
 
 /* In an engine that ends its steps with a flag, any other read-back is a layer's. */
@@ -331,7 +340,7 @@ static enum doubt doubt_count(const struct history *history, struct neighbours n
 		return DOUBT_TOKENS;
 	if (!peers_show_one_pass(near) || ends_amid_layers(history, near.steps[0]))
 		return DOUBT_LAYERS;
-	if (peers_share_witness(near))
+	if (peers_share_witness(near) || peers_belie_count(near))
 		return DOUBT_TOKENS;
 	return runs_model(history, near) ? DOUBT_NONE : DOUBT_NO_MODEL;
 }
@@ -418,6 +427,8 @@ static enum phase infer_phase(struct history *history, struct neighbours near,
 		return window->has_output && (window->outputs > 1 || window->tokens == 1)
 			       ? history->last.phase
 			       : PHASE_PREFILL;
+	if (window->tokens > 1 && window->outputs == window->tokens && may_be_pooled(history, near))
+		return PHASE_UNKNOWN;
 	if (speculation_judge(history, near, window))
 		return PHASE_DECODE;
 	if (!window->has_output)

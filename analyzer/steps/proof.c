@@ -28,15 +28,21 @@ static bool layers_agree_on_few(const struct claim *claim)
 
 	if (!support_is_strong(&claim->own))
 		return false;
+	/* A pass that is cut off may open with any of them. */
+	if (claim->returned && claim->own.kernels == 1 && !claim->anatomy->lead->len &&
+	    !claim->witnesses->upload_count && claim->tokens == 1)
+		return false;
 	if (!claim->common.rows)
 		return claim->sampled || claim->returned || claim->both_widths ||
 		       claim->tokens == COMMON_GRID ||
-		       support_weight(&claim->own) > support_weight(&two);
+		       (support_weight(&claim->own) > support_weight(&two) &&
+			claim->own.place >= two.place);
 	if (claim->own.place >= PLACE_FIRST)
 		return claim->uploaded ||
 		       (claim->returned && claim->common.rows <= STATE_BLOCKS * claim->tokens);
 	return claim->uploaded && claim->sampled &&
-	       support_weight(&claim->own) >= support_weight(&claim->common);
+	       support_weight(&claim->own) >= support_weight(&claim->common) &&
+	       (claim->own.place || claim->common.place < PLACE_EDGE);
 }
 
 /* Several kernels of every layer run a block a token; or the norm does, or one kernel that many
@@ -81,7 +87,8 @@ static bool runs_between_pieces(const struct claim *claim)
 
 		if (grid->replayed || !grid->in_layers)
 			continue;
-		if (rows_pad_to(claim->tokens, grid->rows) && !claim->both_widths)
+		if (rows_pad_to(claim->tokens, grid->rows) &&
+		    !(claim->both_widths && grid->rows <= rows_power_of_two(claim->tokens)))
 			return false;
 		found |= grid->x == claim->tokens;
 	}
@@ -93,11 +100,15 @@ static bool runs_between_pieces(const struct claim *claim)
 static bool samples_twice_as_many(const struct claim *claim)
 {
 	const GArray *tail = claim->anatomy->tail;
-	size_t launches = 0;
+	size_t doubles = 0, singles = 0;
 
-	for (size_t i = 0; i < tail->len && claim->tokens > COMMON_GRID; i++)
-		launches += grid_at(tail, i)->x == 2 * (uint64_t)claim->tokens;
-	return launches >= LAYER_MIN_KERNELS;
+	if (claim->own.kernels || witnesses_return_flag(claim->witnesses))
+		return false;
+	for (size_t i = 0; i < tail->len; i++) {
+		doubles += grid_at(tail, i)->x == 2 * (uint64_t)claim->tokens;
+		singles += grid_at(tail, i)->x == claim->tokens;
+	}
+	return doubles >= LAYER_MIN_KERNELS && (claim->tokens > COMMON_GRID || doubles > singles);
 }
 
 /* A whole graph pads its rows or hides them, so what goes in and comes out has to agree. */
@@ -107,15 +118,18 @@ static bool frames_a_graph(const struct claim *claim)
 	if (claim->tokens == 1 && !claim->anatomy->low_blocks && !claim->uploaded &&
 	    !claim->returned && !claim->moved)
 		return false;
-	if (samples_twice_as_many(claim))
-		return false;
 	if (claim->both_widths)
 		return true;
+	if (claim->anatomy->low_blocks && !claim->own.kernels && !claim->uploaded &&
+	    !witnesses_return_flag(claim->witnesses) &&
+	    !support_padded(claim->anatomy, claim->tokens, UINT32_MAX).kernels)
+		return false;
 	if (claim->common.rows > STATE_BLOCKS * rows_power_of_two(claim->tokens))
 		return false;
 	if (claim->sampled)
 		return true;
-	return claim->uploaded && (claim->returned || claim->moved);
+	return claim->uploaded && (claim->returned || claim->moved) &&
+	       claim->tokens <= GRAPH_MAX_ROWS;
 }
 
 /* PyTorch's own kernels run no block a token. What is left is the sampler of a pass that is seen
@@ -131,11 +145,70 @@ static bool frames_eager_layers(const struct claim *claim)
 		    support_gathers(claim->anatomy, grid_at(claim->anatomy->lead, i)->x) &&
 		    !witnesses->move_count)
 			return false;
-	if (claim->narrowed == claim->tokens && claim->anatomy->lead->len &&
+	/* A prompt is copied, and no layer has fewer blocks than it has tokens. */
+	for (size_t i = 0; i < witnesses->move_count; i++)
+		if (witnesses->moves[i] > 2 * claim->tokens &&
+		    witnesses->moves[i] <= 2 * claim->common.rows && !claim->moved)
+			return false;
+	if (claim->narrowed == claim->tokens && anatomy_prepares_inputs(claim->anatomy) &&
 	    !claim->anatomy->drafts && !witnesses->upload_count)
 		return true;
 	return witnesses_moves_of(witnesses, 2 * (uint64_t)claim->tokens) &&
 	       (claim->sampled || claim->uploaded || claim->count->reading.tokens == claim->tokens);
+}
+
+static bool runs_eagerly(const GArray *grids, uint32_t x)
+{
+	for (size_t i = 0; i < grids->len; i++)
+		if (grid_at(grids, i)->x == x && !grid_at(grids, i)->replayed)
+			return true;
+	return false;
+}
+
+/* A graph's own grids only bound the tokens. */
+static bool rests_on_graph(const struct claim *claim)
+{
+	return claim->anatomy->replayed && claim->tokens > COMMON_GRID &&
+	       rows_are_bucket(claim->tokens) && !claim->uploaded && !claim->sampled &&
+	       !claim->count->measured && !runs_eagerly(claim->anatomy->layers, claim->tokens);
+}
+
+/* Whether that sure grid is rather the tokens' own than `claim`'s. It may be their padding, or a
+ * fixed one. */
+static bool is_rival(const struct claim *claim, uint32_t rows)
+{
+	uint32_t tokens = claim->tokens;
+
+	if (rows > tokens)
+		return !claim->own.place && !claim->anatomy->one_graph &&
+		       rows > rows_power_of_two(tokens) && rows_pad_to(tokens, rows);
+	return !support_is_sure(&claim->own) || (!claim->own.place && tokens % rows == 0) ||
+	       rows == claim->narrowed;
+}
+
+/* Only the ids outweigh a grid that is surely the norm's; single words go up for many reasons.
+ * PyTorch's own kernels have no such norm. */
+static bool norm_disagrees(const struct claim *claim)
+{
+	const struct anatomy *anatomy = claim->anatomy;
+
+	if ((claim->tokens > COMMON_GRID ? claim->uploaded
+					 : claim->both_widths && anatomy->replayed) ||
+	    claim->count->measured || witnesses_return_flag(claim->witnesses) ||
+	    support_gathers(anatomy, claim->tokens))
+		return false;
+	for (size_t i = 0; i < anatomy->layers->len; i++) {
+		const struct grid *grid = grid_at(anatomy->layers, i);
+
+		if (grid->place < PLACE_EDGE || grid->place <= claim->own.place)
+			continue;
+
+		struct support rival = support_of(anatomy, grid->rows, 0);
+
+		if (support_is_sure(&rival) && is_rival(claim, rival.rows))
+			return true;
+	}
+	return false;
 }
 
 /* The sampler, or a kernel before it, has fewer rows that a graph would pad to the count. */
@@ -144,7 +217,8 @@ static bool is_padding(const struct claim *claim)
 	const GArray *tail = claim->anatomy->tail;
 	uint32_t tokens = claim->tokens;
 
-	if (!claim->anatomy->one_graph || claim->narrowed == tokens)
+	if (claim->narrowed == tokens ||
+	    !(claim->anatomy->one_graph || (claim->anatomy->unsure_of_graphs && !claim->uploaded)))
 		return false;
 	for (size_t i = 0; i < tail->len; i++) {
 		const struct grid *grid = grid_at(tail, i);
@@ -177,6 +251,9 @@ static bool is_outbid(const struct claim *claim)
 
 	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS && fits_as_well(claim, tokens / 2))
 		return true;
+	if (!at_norm && tokens <= COMMON_GRID && !claim->sampled && !claim->returned &&
+	    !claim->both_widths && witnesses_feed_more(claim->witnesses, tokens))
+		return true;
 	/* There is an offset more than there are sequences. */
 	if (!at_norm && tokens > COMMON_GRID && !claim->both_widths &&
 	    fits_as_well(claim, tokens - 1))
@@ -191,7 +268,32 @@ static bool is_outbid(const struct claim *claim)
 		    witnesses_upload_both(claim->witnesses, rows))
 			return true;
 	}
+	for (size_t i = 0; i < claim->witnesses->upload_count; i++) {
+		uint32_t rows = claim->witnesses->uploads[i];
+
+		if (rows == tokens || !witnesses_upload_both(claim->witnesses, rows))
+			continue;
+		if (rows > tokens && !at_norm && rows_pad_to(rows, claim->common.rows) &&
+		    (!rows_are_bucket(rows) || witnesses_return_rows(claim->witnesses, rows)))
+			return true;
+		if (rows == 2 * tokens && !at_norm && !claim->both_widths &&
+		    grids_have_x(layers, rows))
+			return true;
+	}
 	return false;
+}
+
+/* Another number is uploaded, and has a better claim on the layers than the count has. */
+static bool overrules_ids(const struct claim *claim)
+{
+	const struct reading *reading = &claim->count->reading;
+	uint64_t tokens = claim->tokens, common = claim->common.rows;
+
+	if (reading->firm && reading->tokens != tokens && !claim->uploaded)
+		return true;
+	return common && common != tokens && common != 2 * tokens && !rows_pad_to(tokens, common) &&
+	       claim->own.place < PLACE_FIRST && claim->own.kernels < claim->common.kernels &&
+	       witnesses_upload_rows(claim->witnesses, common);
 }
 
 /* PyTorch's kernels may agree on a multiple of the tokens, which ids of 8 bytes can seem to fit. */
@@ -203,27 +305,38 @@ static bool may_be_multiple(const struct claim *claim)
 	if (tokens == 2 * (uint64_t)claim->narrowed && !claim->both_widths &&
 	    witnesses_score_more(witnesses, 0))
 		return true;
-	if (tokens % 2 == 0 && claim->count->reading.tokens != tokens && !claim->sampled &&
-	    !claim->count->measured && witnesses_upload_rows(witnesses, tokens / 2) &&
+	if (tokens % 2 == 0 && !claim->sampled && !claim->both_widths &&
+	    (witnesses_upload_rows(witnesses, tokens / 2) ||
+	     witnesses_move_rows(witnesses, tokens / 2)) &&
 	    (support_gathers(claim->anatomy, tokens / 2) ||
-	     support_of(claim->anatomy, tokens / 2, 0).place >= PLACE_FIRST))
+	     (support_of(claim->anatomy, tokens / 2, 0).place >
+		      MAX(claim->own.place, PLACE_EARLY) &&
+	      !claim->count->measured)))
 		return true;
 	/* transformers copies something for every prompt. */
 	if (witnesses_return_flag(witnesses) && !witnesses->upload_count &&
 	    !witnesses->move_count && claim->narrowed && claim->narrowed != tokens)
 		return true;
-	if (claim->uploaded || claim->count->measured || witnesses_moves_of(witnesses, 2 * tokens))
+	if (claim->uploaded || witnesses_moves_of(witnesses, 2 * tokens))
 		return false;
-	return (witnesses_return_flag(witnesses) &&
-		(claim->moved ||
-		 (!claim->sampled && witnesses_hold_prompt(witnesses, MAX(claim->narrowed, 1))))) ||
-	       (claim->moved && tokens == 2 * claim->narrowed) ||
-	       (!claim->sampled && witnesses_score_more(witnesses, 0));
+	if (claim->moved && !claim->count->measured &&
+	    (witnesses_return_flag(witnesses) || tokens == 2 * claim->narrowed))
+		return true;
+	return !claim->sampled &&
+	       (witnesses_hold_prompt(witnesses, MAX(claim->narrowed, 1)) ||
+		(claim->anatomy->tail->len <= POOL_LAUNCHES && witnesses->output_bytes &&
+		 witnesses_feed_more(witnesses, COMMON_GRID)) ||
+		(!claim->count->measured && witnesses_score_more(witnesses, 0)));
 }
 
 /* A second run of layers, of other kernels, may be another pass's. */
 static bool may_be_joined(const struct claim *claim)
 {
+	if (claim->tokens > COMMON_GRID &&
+	    census_drops_rows(&claim->anatomy->census, claim->tokens))
+		return true;
+	if (claim->anatomy->own_first && !claim->uploaded && !claim->sampled)
+		return true;
 	return claim->anatomy->lopsided && !claim->uploaded && !claim->count->measured &&
 	       claim->anatomy->lead->len > motif_span(&claim->anatomy->motif);
 }
@@ -231,10 +344,19 @@ static bool may_be_joined(const struct claim *claim)
 /* Where a trace may not tell of graphs, rows that look padded may as well be tokens. */
 static bool may_be_one_graph(const struct claim *claim, const struct counter *counter)
 {
-	return claim->anatomy->one_graph ||
-	       (claim->anatomy->unsure_of_graphs && !counter->rulers.sees_graphs &&
-		(!claim->common.rows ||
-		 (claim->both_widths && rows_pad_to(claim->tokens, claim->common.rows))));
+	const struct anatomy *anatomy = claim->anatomy;
+
+	if (anatomy->one_graph)
+		return true;
+	if (!anatomy->unsure_of_graphs || counter->rulers.sees_graphs)
+		return false;
+	if (claim->common.rows)
+		return claim->both_widths && rows_pad_to(claim->tokens, claim->common.rows);
+
+	struct support padded =
+		support_padded(anatomy, claim->tokens, rows_power_of_two(claim->tokens));
+
+	return !anatomy->low_blocks || claim->both_widths || support_is_strong(&padded);
 }
 
 bool proof_holds(const struct counter *counter, const struct witnesses *witnesses,
@@ -263,7 +385,8 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 	};
 
 	if (is_padding(&claim) || is_outbid(&claim) || may_be_multiple(&claim) ||
-	    may_be_joined(&claim))
+	    may_be_joined(&claim) || rests_on_graph(&claim) || samples_twice_as_many(&claim) ||
+	    overrules_ids(&claim) || norm_disagrees(&claim))
 		return false;
 	if (count->measured || layers_agree(&claim) || is_gathered(&claim) ||
 	    frames_eager_layers(&claim))

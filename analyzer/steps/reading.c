@@ -90,6 +90,7 @@ bool reading_is_too_few(const struct witnesses *witnesses, uint64_t tokens)
 		return true;
 	if (between > tokens && !rows_pad_to(tokens, between) &&
 	    (between >= STATE_BLOCKS * tokens || !has_eager_rows(anatomy, tokens) ||
+	     (tokens == 1 && anatomy->copies_inside) ||
 	     (between > COMMON_GRID && tokens == 1 && witnesses_uploads_of(witnesses, between))))
 		return true;
 	for (size_t i = 0; i < anatomy->layers->len; i++) {
@@ -188,16 +189,6 @@ static bool hear_grids(const struct hearing *hearing, struct reading *reading)
 	return true;
 }
 
-/* Ids go up with a mask or with positions. */
-static bool uploads_twice_more(const struct witnesses *witnesses, uint64_t tokens)
-{
-	for (size_t i = 0; i < witnesses->upload_count; i++)
-		if (witnesses->uploads[i] > 2 * tokens &&
-		    witnesses_uploads_of(witnesses, witnesses->uploads[i]) > 1)
-			return true;
-	return false;
-}
-
 /* The copies whose sizes fit a number of tokens. */
 struct sizes {
 	int narrow, wide,
@@ -244,7 +235,7 @@ static bool has_two_witnesses(const struct hearing *hearing, const struct sizes 
 	if (!sizes->widths)
 		return reading->placed &&
 		       (sizes->moved ||
-			(sizes->returned && !uploads_twice_more(witnesses, tokens) &&
+			(sizes->returned && !witnesses_feed_more(witnesses, tokens) &&
 			 (tokens <= FEW_TOKENS || sampler_shows(anatomy, tokens))));
 	if (grid)
 		return true;
@@ -396,13 +387,14 @@ static bool may_be_doubled(const struct hearing *hearing, const struct reading *
 	uint64_t tokens = reading->tokens;
 	struct support half = support_of(anatomy, tokens / 2, 0);
 
-	if (reading->firm || tokens <= FEW_TOKENS || tokens % 2 ||
+	if (reading->firm || !reading->uploaded || tokens <= 4 * COMMON_GRID || tokens % 2 ||
 	    witnesses_uploads_of(witnesses, 2 * tokens) ||
 	    !support_of(anatomy, 2 * tokens, 0).kernels)
 		return false;
-	if (anatomy->tail->len <= 1 && witnesses->output_bytes)
+	if (!witnesses_return_rows(witnesses, sampler_narrowing(witnesses)) ||
+	    !witnesses->output_bytes)
 		return half.kernels;
-	return !witnesses_return_rows(witnesses, tokens) &&
+	return tokens > FEW_TOKENS && !witnesses_return_rows(witnesses, tokens) &&
 	       !scale_bears_out(hearing->scale, tokens) &&
 	       !(hearing->row_kernel && reading->row_kernel == hearing->row_kernel) &&
 	       half.kernels > (half.place > 0);
@@ -468,10 +460,12 @@ struct reading reading_find(const struct witnesses *witnesses, const struct scal
 	}
 	best = settle_width(&hearing, best);
 
-	uint32_t between =
-		(best.firm && best.placed > 1) || has_eager_rows(witnesses->anatomy, best.tokens)
-			? 0
-			: tokens_between_pieces(witnesses->anatomy);
+	bool unpadded =
+		has_eager_rows(witnesses->anatomy, best.tokens) &&
+		(best.tokens > COMMON_GRID || support_of(witnesses->anatomy, best.tokens, 0).place);
+	uint32_t between = (best.firm && best.placed > 1) || unpadded
+				   ? 0
+				   : tokens_between_pieces(witnesses->anatomy);
 
 	if (between && between != best.tokens)
 		return (struct reading){.tokens = between, .placed = 1, .exact = true};

@@ -4,8 +4,6 @@
 #define BLOCK_MIN_BYTES 512
 #define IDS_LIMIT 8192
 #define BUFFER_MIN_BYTES 64
-/* With fewer before the layers, the pass may not be seen from its start. */
-#define PREPARING_LAUNCHES 3
 /* A kernel that reduces may follow one that prepares it. */
 #define REDUCTION_REACH 2
 
@@ -33,15 +31,10 @@ static bool layers_have_rows(const struct anatomy *anatomy, uint64_t rows)
 /* transformers copies a prompt or a lone id on the device, and a batch's ids with a kernel. */
 static bool is_a_batch(const struct witnesses *witnesses)
 {
-	const GArray *lead = witnesses->anatomy->lead;
-	size_t small = 0;
-
-	for (size_t i = 0; i < lead->len; i++)
-		small += grid_at(lead, i)->blocks == 1;
 	for (size_t i = 0; i < witnesses->move_count; i++)
 		if (witnesses->moves[i] < IDS_LIMIT)
 			return false;
-	return witnesses_return_flag(witnesses) && small >= PREPARING_LAUNCHES &&
+	return witnesses_return_flag(witnesses) && anatomy_prepares_inputs(witnesses->anatomy) &&
 	       !witnesses->upload_count;
 }
 
@@ -134,7 +127,8 @@ uint32_t sampler_narrowing(const struct witnesses *witnesses)
 		if (last)
 			return rows == last_wide && layers_allow(witnesses, rows) &&
 					       witnesses_uploads_of(witnesses, 1) < 2 &&
-					       (follows_head(witnesses->anatomy, i) ||
+					       ((follows_head(witnesses->anatomy, i) &&
+						 !witnesses_return_flag(witnesses)) ||
 						witnesses_upload_rows(witnesses, rows) ||
 						witnesses_move_rows(witnesses, rows) ||
 						is_a_batch(witnesses))

@@ -16,6 +16,16 @@ static const struct grid *least_grid(const GArray *grids, uint32_t kernel)
 	return least;
 }
 
+/* A loop over experts runs a kernel for any number of rows. */
+static bool has_many_grids(const GArray *grids, uint32_t kernel)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < grids->len; i++)
+		count += grid_at(grids, i)->kernel == kernel;
+	return count > 2;
+}
+
 void scale_init(struct scale *scale, const struct anatomy *anatomy,
 		const struct yardstick *yardstick)
 {
@@ -37,6 +47,9 @@ void scale_init(struct scale *scale, const struct anatomy *anatomy,
 					      : yardstick->tokens,
 			.placed = own->place >= PLACE_EDGE && known->place >= PLACE_EDGE,
 			.replayed = own->replayed,
+			.varies = anatomy->copies_inside &&
+				  (has_many_grids(anatomy->layers, own->kernel) ||
+				   has_many_grids(yardstick->anatomy->layers, own->kernel)),
 			.may_pad = own->replayed || anatomy->replayed ||
 				   (!known->replayed && known->rows == yardstick->rows &&
 				    yardstick->rows > yardstick->tokens),
@@ -80,6 +93,30 @@ bool scale_stays_above(const struct scale *scale, uint64_t tokens)
 {
 	return scale->count > LAYER_MIN_KERNELS && 3 * scale->grown <= scale->count &&
 	       rows_padded(tokens) < scale->known_rows;
+}
+
+static bool outgrows(uint64_t blocks, uint64_t tokens, uint64_t other_blocks, uint64_t other_tokens)
+{
+	return (double)(blocks - 1) * other_tokens >=
+	       (double)other_blocks * MAX(rows_power_of_two(tokens), other_tokens);
+}
+
+bool scale_outruns(const struct scale *scale, uint64_t tokens)
+{
+	size_t outrunning = 0;
+	bool placed = false;
+
+	for (const struct scale_pair *pair = scale->pairs; pair < scale->pairs + scale->count;
+	     pair++) {
+		if (pair->varies)
+			continue;
+		if (outgrows(pair->own, tokens, pair->known, pair->known_rows) ||
+		    outgrows(pair->known, pair->known_rows, pair->own, tokens)) {
+			outrunning++;
+			placed |= pair->placed;
+		}
+	}
+	return outrunning + placed > 1 && 3 * outrunning >= 2 * scale->grown;
 }
 
 static bool pair_allows(const struct scale_pair *pair, uint64_t tokens)

@@ -15,7 +15,7 @@ struct yardstick {
 struct scale {
 	struct scale_pair {
 		uint32_t own, known, known_rows;
-		bool placed, replayed, may_pad;
+		bool placed, replayed, may_pad, varies;
 	} pairs[SCALE_KERNELS];
 	size_t count, grown;
 	bool pads_far;	     /* the yardstick was padded past a power of two */
@@ -31,6 +31,9 @@ bool scale_falls_short(const struct scale *scale, uint64_t tokens);
 
 /* Whether most grids are the yardstick's, though so few tokens would have shrunk them. */
 bool scale_stays_above(const struct scale *scale, uint64_t tokens);
+
+/* Whether the grids changed by more than the tokens did, padding and all. */
+bool scale_outruns(const struct scale *scale, uint64_t tokens);
 
 /* Whether most grids that changed did so in proportion to the tokens. */
 bool scale_bears_out(const struct scale *scale, uint64_t tokens);

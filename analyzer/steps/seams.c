@@ -8,6 +8,7 @@
 #define SHALLOW_MIN_STRENGTH 3
 /* No more are needed to gather the results of a run of passes. */
 #define HEAD_LAUNCHES 4
+#define DRAFT_SITES 3
 
 /* A stretch of pairs that are rare. */
 struct site {
@@ -99,10 +100,22 @@ static void drop_outdone(struct search *search)
 	g_array_set_size(search->sites, kept);
 }
 
+/* A drafting layer after the head repeats launches from far before it, which makes sites too. */
+static const struct site *last_even_site(const struct search *search)
+{
+	size_t last = search->sites->len - 1;
+	uint64_t reach = site_at(search, last / 2)->reach;
+
+	for (size_t i = last; i > last / 2 && i + DRAFT_SITES >= last; i--)
+		if (site_at(search, i)->reach <= reach + reach / 2)
+			return site_at(search, i);
+	return site_at(search, last);
+}
+
 /* Whether more of the layers follow the last site, and then launches that came nowhere else. */
 static bool ends_with_own_head(const struct search *search)
 {
-	const struct site *site = site_at(search, search->sites->len - 1);
+	const struct site *site = last_even_site(search);
 	size_t common = 0, unique = 0, strange = 0;
 	bool reads = false;
 

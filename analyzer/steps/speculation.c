@@ -82,8 +82,9 @@ static uint32_t sequences_of_uneven(const struct history *history, struct neighb
 	if (!history->any_prompt || each > VERIFY_MAX_TOKENS ||
 	    each * window->outputs != window->tokens || window->tokens >= history->most_tokens)
 		return 0;
-	/* A classifier's few scores are no ids. */
-	if (!witnesses_return_rows(&near.steps[0]->witnesses, window->outputs) &&
+	/* A classifier's few scores are no ids, nor is a loss. */
+	if (!(count_at(near, 0)->sampled &&
+	      witnesses_return_rows(&near.steps[0]->witnesses, window->outputs)) &&
 	    near.steps[0]->witnesses.upload_count < INPUT_UPLOADS)
 		return 0;
 	while (alike < VERIFY_MIN_STEPS && count_at(near, alike)->outputs &&

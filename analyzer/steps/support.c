@@ -21,6 +21,24 @@ struct support support_of(const struct anatomy *anatomy, uint64_t rows, uint32_t
 	return support;
 }
 
+struct support support_padded(const struct anatomy *anatomy, uint64_t rows, uint64_t most)
+{
+	struct support best = {0};
+
+	for (size_t i = 0; i < anatomy->layers->len; i++) {
+		uint32_t padded = grid_at(anatomy->layers, i)->rows;
+
+		if (padded > most || !rows_pad_to(rows, padded))
+			continue;
+
+		struct support support = support_of(anatomy, padded, 0);
+
+		if (support_weight(&support) > support_weight(&best))
+			best = support;
+	}
+	return best;
+}
+
 bool support_is_strong(const struct support *support)
 {
 	return support->place >= PLACE_EDGE ||

@@ -18,6 +18,9 @@ static inline int support_weight(const struct support *support)
 	return 2 * support->kernels + support->place;
 }
 
+/* The best of the grids, up to `most`, that the rows may have been padded to. */
+struct support support_padded(const struct anatomy *anatomy, uint64_t rows, uint64_t most);
+
 /* The grid that the most kernels share, if several do and one of them may be the norm. */
 struct support support_consensus(const struct anatomy *anatomy);
 

@@ -69,9 +69,9 @@ void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 	witnesses->anatomy = anatomy;
 	witnesses->upload_count = witnesses->move_count = 0;
 	witnesses->several_passes =
-		!pass->swept &&
-		(pass->stray_outputs > 2 ||
-		 (anatomy->motif.period && pass->late_launches >= motif_span(&anatomy->motif)));
+		!pass->swept && (pass->stray_outputs > 2 ||
+				 (anatomy->motif.period &&
+				  3 * pass->late_launches >= 2 * motif_span(&anatomy->motif)));
 	witnesses->output_bytes = pass->output_bytes;
 	witnesses->first_output_bytes = pass->first_output_bytes;
 	witnesses->hash =
@@ -128,6 +128,19 @@ bool witnesses_pick_rows(const struct witnesses *witnesses, uint64_t rows)
 	unsigned uploads = witnesses_uploads_of(witnesses, rows);
 
 	return uploads > 1 || (uploads && witnesses_moves_of(witnesses, rows));
+}
+
+bool witnesses_feed_more(const struct witnesses *witnesses, uint64_t rows)
+{
+	for (size_t i = 0; i < witnesses->upload_count; i++) {
+		uint32_t words = witnesses->uploads[i];
+
+		if (words > 2 * rows &&
+		    (witnesses_uploads_of(witnesses, words) > 1 ||
+		     (words % 2 == 0 && witnesses_uploads_of(witnesses, words / 2))))
+			return true;
+	}
+	return false;
 }
 
 bool witnesses_hold_prompt(const struct witnesses *witnesses, uint64_t rows)

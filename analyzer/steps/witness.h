@@ -35,6 +35,9 @@ bool witnesses_upload_both(const struct witnesses *witnesses, uint64_t rows);
 /* Whether the indices of that many rows go up beside their ids, as for drafts that are verified. */
 bool witnesses_pick_rows(const struct witnesses *witnesses, uint64_t rows);
 
+/* Whether two uploads fit a larger batch, as ids do with their mask or positions. */
+bool witnesses_feed_more(const struct witnesses *witnesses, uint64_t rows);
+
 /* An engine that keeps ids in 8 bytes has uploaded a prompt if there are several a sequence. */
 bool witnesses_hold_prompt(const struct witnesses *witnesses, uint64_t rows);
 
