@@ -117,6 +117,6 @@ bool anatomy_is_kin(const struct anatomy *a, const struct anatomy *b)
 	uint32_t longer = MAX(motif_span(&a->motif), motif_span(&b->motif));
 
 	return deeper - MIN(a->motif.depth, b->motif.depth) <= 1 + deeper / 16 ||
-	       (a->motif.period != b->motif.period &&
-		longer - MIN(motif_span(&a->motif), motif_span(&b->motif)) <= longer / 5);
+	       longer - MIN(motif_span(&a->motif), motif_span(&b->motif)) <=
+		       (a->motif.period == b->motif.period ? a->motif.period : longer / 5);
 }

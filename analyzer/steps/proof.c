@@ -28,10 +28,6 @@ static bool layers_agree_on_few(const struct claim *claim)
 
 	if (!support_is_strong(&claim->own))
 		return false;
-	/* A pass that is cut off may open with any of them. */
-	if (claim->returned && claim->own.kernels == 1 && !claim->anatomy->lead->len &&
-	    !claim->witnesses->upload_count && claim->tokens == 1)
-		return false;
 	if (!claim->common.rows)
 		return claim->sampled || claim->returned || claim->both_widths ||
 		       claim->tokens == COMMON_GRID ||
@@ -163,6 +159,13 @@ static bool runs_eagerly(const GArray *grids, uint32_t x)
 		if (grid_at(grids, i)->x == x && !grid_at(grids, i)->replayed)
 			return true;
 	return false;
+}
+
+/* Layers that are cut off may open with any kernel, and most have some of one block. */
+static bool rests_on_stump(const struct claim *claim)
+{
+	return claim->tokens == 1 && claim->returned && claim->own.kernels == 1 &&
+	       !claim->anatomy->lead->len && !claim->witnesses->upload_count;
 }
 
 /* A graph's own grids only bound the tokens. */
@@ -385,8 +388,8 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 	};
 
 	if (is_padding(&claim) || is_outbid(&claim) || may_be_multiple(&claim) ||
-	    may_be_joined(&claim) || rests_on_graph(&claim) || samples_twice_as_many(&claim) ||
-	    overrules_ids(&claim) || norm_disagrees(&claim))
+	    may_be_joined(&claim) || rests_on_graph(&claim) || rests_on_stump(&claim) ||
+	    samples_twice_as_many(&claim) || overrules_ids(&claim) || norm_disagrees(&claim))
 		return false;
 	if (count->measured || layers_agree(&claim) || is_gathered(&claim) ||
 	    frames_eager_layers(&claim))

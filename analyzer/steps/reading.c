@@ -3,6 +3,9 @@
 #include "steps/sampler.h"
 #include "steps/support.h"
 
+/* A kernel between a graph's pieces may run a block a token for each of so many. */
+#define MIN_HEADS 8
+
 /* What each kind of witness adds to a reading, beside its grid's place. Further uploads of a
  * matching size add one each, and so do further kernels. */
 enum score {
@@ -317,7 +320,7 @@ static bool is_contradicted(const struct hearing *hearing, const struct sizes *s
 	if (between > rows_padded(tokens) && witnesses_upload_both(hearing->witnesses, between))
 		return true;
 	if (!reading->exact && !reading->padded && between > rows_padded(tokens) &&
-	    between % tokens)
+	    (between % tokens || between / tokens < MIN_HEADS))
 		return true;
 	if (reading->placed > 1 || reading->firm)
 		return false;
