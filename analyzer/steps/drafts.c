@@ -130,7 +130,7 @@ static void mark_strays(struct drafter *drafter, struct candidate **queue, size_
 		drafter->holder_span = motif_span(&latest->motif);
 	}
 	for (size_t i = 0; i < count && drafter->holders >= ROUNDS_NEEDED; i++) {
-		if (!queue[i]->is_step || queue[i]->witnesses.upload_count >= INPUT_UPLOADS ||
+		if (!queue[i]->is_step ||
 		    candidate_anatomy(queue[i])->motif.depth * 3 > drafter->holder_depth ||
 		    motif_span(&candidate_anatomy(queue[i])->motif) * 2 > drafter->holder_span)
 			continue;

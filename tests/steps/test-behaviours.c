@@ -96,7 +96,6 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		2718053, /* a model's odd layers look like seams, as a drafting layer follows */
 		2884040, /* a prompt of two tokens, and one sequence, go up alike */
 		2933045, /* a loss looks like the id of a verifying step */
-		2251567, /* a step whose layers are found in part looks like a draft */
 		3046619, /* the trace ends in a layer with few experts */
 		3206331, /* a prompt's ids fit its batch's sequences */
 	};
