@@ -69,6 +69,14 @@ static uint64_t word_or_map(const void *parameter, size_t offset, bool may_be_ma
 	return address ? address : word_read(parameter, offset);
 }
 
+/* A map is aligned in its parameter. The parameters start at no aligned address of the device, so
+ * in a packed buffer it may lie anywhere. */
+static bool place_may_start_map(const struct kernel_word *place)
+{
+	return place->offset % TENSOR_MAP_ALIGNMENT == 0 &&
+	       place[TENSOR_MAP_WORDS - 1].parameter == place->parameter;
+}
+
 uint32_t arguments_scan_buffer(const struct kernel_word *places, uint32_t count, const char *buffer,
 			       uint64_t *pointers)
 {
@@ -77,8 +85,8 @@ uint32_t arguments_scan_buffer(const struct kernel_word *places, uint32_t count,
 
 	for (size_t i = 0; i < count && found < RING_MAX_POINTERS; i++) {
 		size_t offset = places ? places[i].packed_offset : 8 * i;
-		bool may_be_map =
-			offset % TENSOR_MAP_ALIGNMENT == 0 && i + TENSOR_MAP_WORDS <= count;
+		bool may_be_map = i + TENSOR_MAP_WORDS <= count &&
+				  (!places || place_may_start_map(&places[i]));
 		uint64_t word = word_or_map(buffer, offset, may_be_map);
 
 		if (memory_is_on_device(word, &hint))
@@ -93,9 +101,7 @@ static NOINLINE uint32_t scan_by_search(struct kernel_word *places, uint32_t cou
 	uint32_t found = 0;
 
 	for (size_t i = 0; i < count && found < RING_MAX_POINTERS; i++) {
-		bool may_be_map = places[i].offset % TENSOR_MAP_ALIGNMENT == 0 &&
-				  i + TENSOR_MAP_WORDS <= count &&
-				  places[i + TENSOR_MAP_WORDS - 1].parameter == places[i].parameter;
+		bool may_be_map = i + TENSOR_MAP_WORDS <= count && place_may_start_map(&places[i]);
 		uint64_t word =
 			word_or_map(list[places[i].parameter], places[i].offset, may_be_map);
 

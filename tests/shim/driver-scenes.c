@@ -73,6 +73,25 @@ static void scene_narrow(void)
 			     (void *[]){&packed[0], &packed[1], &packed[2]}, NULL));
 }
 
+/* The map's offset among the parameters is no multiple of its alignment. */
+static void scene_packed_map(void)
+{
+	_Alignas(64) char map[128];
+	char packed[256] = {0};
+	size_t offset, bytes;
+	CUfunction mapped;
+
+	CHECK(cuModuleGetFunction(&mapped, module, "mapped"));
+	CHECK(cuFuncGetParamInfo(mapped, 1, &offset, &bytes));
+	CHECK(cuTensorMapEncodeTiled(map, 0, 1, a, &(uint64_t){BYTES}, NULL, &(uint32_t){16},
+				     &(uint32_t){1}, 0, 0, 0, 0));
+	memcpy(packed, &b, sizeof(b));
+	memcpy(packed + offset, map, bytes);
+	bytes += offset;
+	CHECK(cuLaunchKernel(mapped, 1, 1, 1, 1, 1, 1, 0, stream, NULL,
+			     (void *[]){(void *)1, packed, (void *)2, &bytes, NULL}));
+}
+
 static CUDA_KERNEL_NODE_PARAMS kernel_node(unsigned blocks, void **arguments)
 {
 	return (CUDA_KERNEL_NODE_PARAMS){.func = work_function,
@@ -315,6 +334,7 @@ int main(int argc, char **argv)
 		{"unseen", scene_unseen},
 		{"batch", scene_batch},
 		{"narrow", scene_narrow},
+		{"packed-map", scene_packed_map},
 		{"after-reset", scene_after_reset},
 		{"green", scene_green},
 		{"overlap", scene_overlap},

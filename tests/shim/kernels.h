@@ -18,7 +18,8 @@ static const char kernels_ptx[] =
 	".visible .entry work(.param .u64 ns, .param .u64 in, .param .u32 n,\n"
 	"\t.param .align 8 .b8 fused[24], .param .u64 out)\n{\n\tret;\n}\n"
 	".visible .entry narrow(.param .u32 n, .param .u64 out, .param .align 4 .b8 sizes[12])\n"
-	"{\n\tret;\n}\n";
+	"{\n\tret;\n}\n"
+	".visible .entry mapped(.param .u64 out, .param .align 64 .b8 map[128])\n{\n\tret;\n}\n";
 
 /* The parameters of `work`, as they lie in an `extra` buffer. */
 struct work {

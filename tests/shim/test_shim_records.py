@@ -88,6 +88,11 @@ def test_scalars_too_narrow_for_a_pointer_are_not_taken_for_one(runner):
     assert [launch.pointers for launch in log.of(R.RECORD_LAUNCH)] == [[b], [b]]
 
 
+def test_a_tensor_map_is_found_in_a_packed_buffer(runner):
+    log, a, b = scene(runner, "packed-map")
+    assert [launch.pointers for launch in log.of(R.RECORD_LAUNCH)] == [[b, a]]
+
+
 def test_the_lookup_may_be_asked_for_itself(runner):
     assert len(scene(runner, "lookups")[0].of(R.RECORD_SYNC)) == 2
 

@@ -9,6 +9,8 @@
 #define FAT_MAGIC "\x50\xed\x55\xba"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 #define TEXT_MAX_BYTES (1 << 30)
+/* ptxas aligns a parameter in the constant bank, where those for sm_89 start here. */
+#define BANK_OFFSET 0x160
 
 struct entry *entry_new(const char *name, size_t length)
 {
@@ -54,9 +56,11 @@ static bool parameter_read(struct entry *entry, const char *at, const char *end)
 	if (!element || !count)
 		return false;
 
+	size_t free_from = BANK_OFFSET + entry->parameter_bytes;
+
 	alignment = MAX(alignment, element);
 	struct parameter parameter = {
-		.offset = (entry->parameter_bytes + alignment - 1) / alignment * alignment,
+		.offset = (free_from + alignment - 1) / alignment * alignment - BANK_OFFSET,
 		.size = element * count,
 	};
 	g_array_append_val(entry->parameters, parameter);
