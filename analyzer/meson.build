@@ -75,6 +75,9 @@ analyzer_library = static_library(
     '-fno-tree-vectorize',
     # Lets a prefetch take a line from the other thread's core for writing.
     '-mprfchw',
+    # A string instruction takes longer to start than the C library to fill a small struct.
+    '-mstringop-strategy=libcall',
+    '-fno-plt',
   ) + whole_program,
   dependencies: analyzer_deps,
 )

@@ -34,11 +34,11 @@ struct run_options {
 	struct model model;
 	const char *kernel_names; /* a file */
 
-	bool charts;	  /* keep what the HTML page draws */
-	bool histograms;  /* and what Prometheus is given */
+	bool charts;	       /* keep what the HTML page draws */
+	bool histograms;       /* and what Prometheus is given */
 	bool without_baseline; /* which only a JSON report has */
-	step_sink *sink;  /* gets each step after all analyses have */
-	bool all_windows; /* and what lies between the steps too */
+	step_sink *sink;       /* gets each step after all analyses have */
+	bool all_windows;      /* and what lies between the steps too */
 	const struct observer *observer;
 	void *data;
 };

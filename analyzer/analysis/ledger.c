@@ -171,11 +171,12 @@ struct sweep {
 	enum detail rest; /* for host time outside calls */
 
 	unsigned layers; /* that hold */
-	/* Of those that change before the period's end, from index 1 to `live`, the soonest last. */
+	/* Of those that change before the period's end, from index 1 to `live`, the soonest last.
+	 */
 	struct change {
 		int64_t at_ns;
 		int layer;
-	} *changes;
+	} * changes;
 	size_t live;
 };
 

@@ -107,7 +107,8 @@ static void collector_add(void *state, struct step *step)
 	struct collector *collector = state;
 	const struct window *window = step->window;
 
-	if (!window_is_step(window) || window->warmup || step->engine->setup.options->without_baseline)
+	if (!window_is_step(window) || window->warmup ||
+	    step->engine->setup.options->without_baseline)
 		return;
 
 	struct observation observation = {

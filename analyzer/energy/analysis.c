@@ -46,7 +46,7 @@ static void energy_process_add(void *data, const struct record *record)
 	meter_add(*meter, record);
 	if (record->type == RECORD_SENSOR && record->field[SENSOR_SOURCE] != SOURCE_RAPL)
 		(*meter)->device = register_find(&process_timeline(state->process)->catalog.devices,
-						  record->field[SENSOR_DEVICE]);
+						 record->field[SENSOR_DEVICE]);
 	state->changes++;
 }
 

@@ -23,7 +23,8 @@ struct host host_copy(const struct host *host)
 
 void host_make_room(struct host *host)
 {
-	host->calls = queue_make_room(host->calls, sizeof(*host->calls), &host->head, &host->end, &host->capacity);
+	host->calls = queue_make_room(host->calls, sizeof(*host->calls), &host->head, &host->end,
+				      &host->capacity);
 }
 
 /* The program's own code between a capture's calls is a part of building the graph. */

@@ -20,7 +20,8 @@ struct spans spans_copy(const struct spans *spans)
 void spans_insert(struct spans *spans, struct span span)
 {
 	if (spans->end == spans->capacity)
-		spans->all = queue_make_room(spans->all, sizeof(*spans->all), &spans->head, &spans->end, &spans->capacity);
+		spans->all = queue_make_room(spans->all, sizeof(*spans->all), &spans->head,
+					     &spans->end, &spans->capacity);
 
 	struct span *all = spans->all;
 	size_t after = spans->end;

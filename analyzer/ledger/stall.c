@@ -33,7 +33,8 @@ struct stall_queue stalls_copy(const struct stall_queue *queue)
 void stalls_expect(struct stall_queue *queue, const struct op *copy)
 {
 	if (queue->count == queue->capacity)
-		queue->all = queue_make_room(queue->all, sizeof(*queue->all), &queue->head, &queue->count, &queue->capacity);
+		queue->all = queue_make_room(queue->all, sizeof(*queue->all), &queue->head,
+					     &queue->count, &queue->capacity);
 
 	struct stall *stall = &queue->all[queue->count++];
 

@@ -180,7 +180,8 @@ G_GNUC_NO_INLINE static bool add_weights(struct lap *lap, const uint32_t *weight
 		} else if (memory_is_resident(lap->memory, weights[i])) {
 			use->resident_at = lap->revision;
 		} else {
-			/* A slot is known for one only after a few fills, so its weights look new late. */
+			/* A slot is known for one only after a few fills, so its weights look new
+			 * late. */
 			i++;
 		}
 	}

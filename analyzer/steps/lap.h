@@ -43,7 +43,7 @@ struct progress {
 
 struct lap {
 	const struct memory *memory;
-	GArray *uses; /* by weight id */
+	GArray *uses;	   /* by weight id */
 	uint64_t revision; /* of the memory, when it had that many weights */
 	uint64_t serial;
 	struct progress pass;

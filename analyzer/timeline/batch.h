@@ -23,8 +23,8 @@ struct node {
 	int64_t blocked_till_ns; /* a sync that it alone held up returned, or 0 */
 	int64_t wanted_ns;	 /* the host or a kernel began to wait for it, or NEVER */
 	int32_t clock_error_ns;
-	/* Of a run of unmarked kernels only the first and the last are resolved. The last's `before`
-	 * then leads to the first, and this to the latest between them. */
+	/* Of a run of unmarked kernels only the first and the last are resolved. The last's
+	 * `before` then leads to the first, and this to the latest between them. */
 	uint8_t run_behind;
 	bool has_link; /* a copy that no earlier one can have kept waiting for the link */
 
@@ -94,7 +94,8 @@ static inline struct node *batch_visit(const struct op_batch *batch, size_t inde
 {
 	size_t later = index + (ptrdiff_t)direction * PREFETCH_NODES;
 
-	if (direction > 0 ? later < BATCH_CAPACITY : index >= batch->first_resolved + PREFETCH_NODES)
+	if (direction > 0 ? later < BATCH_CAPACITY
+			  : index >= batch->first_resolved + PREFETCH_NODES)
 		node_prefetch(batch->resolved[later], true);
 	return batch->resolved[index];
 }

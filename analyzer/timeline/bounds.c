@@ -130,8 +130,7 @@ static void limit_forwards(const struct op_batch *batch)
 		if (op->flags & OP_TRACED)
 			continue;
 
-		int64_t free_ns = MAX(end_high(node_before(node)),
-				      end_high(node_awaited(node)));
+		int64_t free_ns = MAX(end_high(node_before(node)), end_high(node_awaited(node)));
 		int64_t high_ns = NEVER;
 
 		op->start_high_ns = MAX(free_ns, arrived_by(node));
@@ -318,8 +317,7 @@ static void settle(struct node *node, int64_t horizon_ns)
 		op->flags |= op->end_high_ns == NEVER ? OP_UNBOUNDED : 0;
 		op->end_high_ns = horizon_ns;
 	}
-	op->start_low_ns =
-		MAX(end_low(node_before(node)), end_low(node_awaited(node)));
+	op->start_low_ns = MAX(end_low(node_before(node)), end_low(node_awaited(node)));
 	op->start_low_ns = MIN(MAX(op->start_low_ns, op->call_begin_ns), op->end_high_ns);
 	op->start_high_ns = CLAMP(op->start_high_ns, op->start_low_ns, op->end_high_ns);
 	op->end_low_ns = CLAMP(op->end_low_ns, op->start_low_ns, op->end_high_ns);

@@ -74,7 +74,7 @@ struct op_batch *courier_make_batch(struct courier *courier)
 {
 	GPtrArray *spares = courier->spares;
 	struct op_batch *batch = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1)
-					  : g_new(struct op_batch, 1);
+					     : g_new(struct op_batch, 1);
 
 	memset(batch, 0, offsetof(struct op_batch, resolved));
 	return batch;

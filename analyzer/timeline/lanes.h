@@ -11,8 +11,8 @@ struct context;
 
 struct lanes {
 	GArray *parents;
-	struct word_map threads;		   /* that have launched kernels -> member */
-	struct word_map contexts;		   /* -> the member that launched there last */
+	struct word_map threads;	   /* that have launched kernels -> member */
+	struct word_map contexts;	   /* -> the member that launched there last */
 	GArray *streams;		   /* stream index -> member */
 	uint32_t last_thread, last_lane;   /* the latest answer, until something is tied */
 	uint32_t tied_thread, tied_stream; /* by the latest launch */

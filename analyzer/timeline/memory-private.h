@@ -80,10 +80,10 @@ struct memory {
 
 	struct cached cache[1 << CACHE_BITS]; /* here, to keep the groups' cache lines apart */
 	struct courier *courier;
-	GTree *allocations;	       /* address -> the live ones */
+	GTree *allocations; /* address -> the live ones */
 	struct found found[1 << FOUND_BITS];
 	uint64_t allocation_changes;
-	struct word_map sources;	       /* host address -> streamed weight id */
+	struct word_map sources; /* host address -> streamed weight id */
 	uint64_t upload_count, launch_count, layout;
 	unsigned fresh; /* small uploads in a row, with no launch since */
 };

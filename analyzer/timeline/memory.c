@@ -83,7 +83,8 @@ struct found *address_resolve(struct memory *memory, uint64_t address)
 	struct found *found = &memory->found[address * 0x9e3779b97f4a7c15 >> (64 - FOUND_BITS)];
 
 	if (found->address != address || found->allocation_changes != memory->allocation_changes)
-		*found = (struct found){address, memory->allocation_changes, allocation_search(memory, address), 0};
+		*found = (struct found){address, memory->allocation_changes,
+					allocation_search(memory, address), 0};
 	return found;
 }
 

@@ -73,7 +73,9 @@ enum op_flag {
 	OP_TIMING = 1 << 17,	  /* a record of an event that keeps the time */
 	OP_NEW_GRAPH = 1 << 18,	  /* the first launch of its version of a graph */
 	OP_BRIEF = 1 << 19,	  /* a kernel that was over before the mark after it arrived */
-	OP_COVERED = 1 << 20, /* a kernel whose bounds lie within those of an earlier one of its stream */
+	OP_COVERED =
+		1
+		<< 20, /* a kernel whose bounds lie within those of an earlier one of its stream */
 };
 
 /* Who was the first to need a copy. */
@@ -90,7 +92,7 @@ struct launch {
 	uint8_t weight_count;
 	uint32_t operands;	     /* the id of all its pointers; see operands.h */
 	uint32_t weight[OP_WEIGHTS]; /* ids in the process's struct memory */
-	uint32_t reading; /* a hash of those and the kernel */
+	uint32_t reading;	     /* a hash of those and the kernel */
 };
 
 /* Times are on the host's clock. */

@@ -352,12 +352,15 @@ static void recent_add(struct operands *all, uint64_t key, const struct launch *
 	unsigned at = all->last_added = (all->last_added + 1) % RECENT_COUNT;
 
 	all->recent_by_key[key >> (64 - RECENT_BITS)] = at;
-	all->recent[at] = (struct recent){
-		.key = key, .operands = launch->operands, .weight_count = launch->weight_count, .reading = launch->reading};
+	all->recent[at] = (struct recent){.key = key,
+					  .operands = launch->operands,
+					  .weight_count = launch->weight_count,
+					  .reading = launch->reading};
 	memcpy(all->recent[at].weight, launch->weight, sizeof(launch->weight));
 }
 
-bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record, uint64_t *layout)
+bool memory_refer(struct memory *memory, struct launch *launch, const struct record *record,
+		  uint64_t *layout)
 {
 	struct operands *all = memory->operands;
 	struct told told;
@@ -395,7 +398,8 @@ bool memory_refer(struct memory *memory, struct launch *launch, const struct rec
 
 bool memory_refer_again(struct memory *memory, uint64_t layout)
 {
-	bool same = layout == memory->layout && !memory->fresh && !memory->operands->foresight.told->len;
+	bool same = layout == memory->layout && !memory->fresh &&
+		    !memory->operands->foresight.told->len;
 
 	memory->launch_count += same;
 	return same;

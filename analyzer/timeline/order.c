@@ -15,10 +15,10 @@
 
 struct order {
 	struct courier *courier;
-	GPtrArray *held;    /* batches, oldest first */
+	GPtrArray *held;       /* batches, oldest first */
 	struct op_batch *open; /* the last of them */
-	uint64_t next;	    /* the number of the next node */
-	uint64_t last_copy; /* and of the latest copy over a link */
+	uint64_t next;	       /* the number of the next node */
+	uint64_t last_copy;    /* and of the latest copy over a link */
 	uint64_t advance_at;
 	struct word_map events; /* handle -> number of its latest record */
 	struct word_map marks;	/* serial -> number, until its time is read */
@@ -243,7 +243,8 @@ static void note_kind(struct order *order, struct node *node, uint64_t handle)
 	order->open->burden += op_burden(op);
 	if (op_crosses_link(op)) {
 		order->last_copy = number;
-		/* A tracer does not say who waited for a copy, so all of its exposed time counts. */
+		/* A tracer does not say who waited for a copy, so all of its exposed time counts.
+		 */
 		if (op->flags & (OP_PAGEABLE | OP_TRACED))
 			node->wanted_ns = op->call_begin_ns;
 	} else if (op->kind == OP_WAIT || op->kind == OP_RECORD) {
@@ -255,7 +256,8 @@ static void note_kind(struct order *order, struct node *node, uint64_t handle)
 	}
 }
 
-G_ALWAYS_INLINE static inline struct node *add_node(struct order *order, const struct op *op, struct stream *stream)
+G_ALWAYS_INLINE static inline struct node *add_node(struct order *order, const struct op *op,
+						    struct stream *stream)
 {
 	if (stream && stream->kind != STREAM_NON_BLOCKING)
 		add_implied_waits(order, op, stream);
@@ -265,7 +267,8 @@ G_ALWAYS_INLINE static inline struct node *add_node(struct order *order, const s
 	return node_append(order, op, stream);
 }
 
-__attribute__((nonnull)) void order_add_kernel(struct order *order, const struct op *op, struct stream *stream)
+__attribute__((nonnull)) void order_add_kernel(struct order *order, const struct op *op,
+					       struct stream *stream)
 {
 	add_node(order, op, stream);
 }
@@ -357,7 +360,8 @@ static void set_lanes(struct order *order, struct op_batch *batch)
 		/* A graph launch that a trace only implies goes with its first kernel. */
 		if (!op->thread && op->kind == OP_CALL && op->record_type == RECORD_GRAPH_LAUNCH)
 			placed = MIN(node + 1, end + batch->lookahead - 1);
-		op->lane = lanes_find(&order->lanes, op->thread, placed->op.stream, placed->context);
+		op->lane =
+			lanes_find(&order->lanes, op->thread, placed->op.stream, placed->context);
 	}
 }
 
@@ -375,7 +379,8 @@ static bool is_still_held(uint64_t number, void *order)
 
 static void send_oldest(struct order *order)
 {
-	struct op_batch *batch = g_ptr_array_steal_index(order->held, 0), *next = order->held->pdata[0];
+	struct op_batch *batch = g_ptr_array_steal_index(order->held, 0),
+			*next = order->held->pdata[0];
 	size_t end = HISTORY_NODES + batch->count;
 
 	batch->lookahead = MIN(next->count, LOOKAHEAD_NODES);

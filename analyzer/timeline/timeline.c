@@ -16,7 +16,8 @@ struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_s
 	timeline->ranges = ranges_new(roles);
 	timeline->memory = memory_new(timeline->courier);
 	timeline->order = order_new(timeline->courier);
-	timeline->timing = (struct timing){.catalog = &timeline->catalog, .memory = timeline->memory};
+	timeline->timing =
+		(struct timing){.catalog = &timeline->catalog, .memory = timeline->memory};
 	timeline->graphs = g_hash_table_new_full(NULL, NULL, NULL, graph_unref);
 	return timeline;
 }
@@ -308,7 +309,8 @@ static bool add_repeat(struct timeline *timeline, const struct record *record)
 {
 	struct repeat *repeat = &timeline->repeats[record->likeness % REPEATS];
 
-	if (repeat->likeness != record->likeness || !memory_refer_again(timeline->memory, repeat->layout))
+	if (repeat->likeness != record->likeness ||
+	    !memory_refer_again(timeline->memory, repeat->layout))
 		return false;
 	timeline->tally.calls++;
 	timeline->tally.launch_calls++;
@@ -385,7 +387,8 @@ G_GNUC_NO_INLINE static void add_record(struct timeline *timeline, const struct 
 		add_mark(timeline, record);
 		break;
 	case RECORD_MARK_TIME:
-		order_time_mark(timeline->order, record->serial, device_time_limited(record->value), time_limited(record->end_ns));
+		order_time_mark(timeline->order, record->serial, device_time_limited(record->value),
+				time_limited(record->end_ns));
 		break;
 	case RECORD_LOSS:
 		add_loss(timeline, record);

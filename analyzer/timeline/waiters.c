@@ -13,8 +13,7 @@ struct search {
 };
 
 /* When the op's stream had done all before it. A mark there is no work of the program's. */
-static void find_reach(struct node *node, int64_t *low_ns,
-		       int64_t *high_ns)
+static void find_reach(struct node *node, int64_t *low_ns, int64_t *high_ns)
 {
 	const struct node *before = node_before(node);
 

@@ -46,8 +46,8 @@ static void links_add(void *state, const struct record *record)
 	if (!generation || generation >= G_N_ELEMENTS(lane_mb_per_s) || lanes > 32)
 		return;
 
-	const struct device *device = register_find(&process_timeline(links->process)->catalog.devices,
-						     record->field[SENSOR_DEVICE]);
+	const struct device *device = register_find(
+		&process_timeline(links->process)->catalog.devices, record->field[SENSOR_DEVICE]);
 
 	g_hash_table_insert(links->peaks, GUINT_TO_POINTER(device->index),
 			    GUINT_TO_POINTER(lane_mb_per_s[generation] * lanes));
