@@ -8,7 +8,7 @@
 static inline void *queue_make_room(void *items, size_t item_bytes, size_t *head, size_t *end,
 				    size_t *capacity)
 {
-	if (*head > *end / 2) {
+	if (*head > *end - *end / 4) {
 		*end -= *head;
 		memmove(items, (char *)items + *head * item_bytes, *end * item_bytes);
 		*head = 0;

@@ -24,9 +24,8 @@ struct cutter {
 	const struct catalog *catalog;
 	pass_sink *sink;
 	void *data;
-	GArray *array;	      /* up to SPARE_OPS longer than `count` */
-	const struct op *ops; /* its data */
-	size_t count;
+	struct op_list list;
+	struct op_list *spare; /* or NULL */
 	size_t graph_ops; /* what their graphs add toward the limit */
 	bool any_range, any_body;
 	bool barren;	/* the latest run that was too long had no pass in it */
@@ -41,7 +40,7 @@ struct cutter *cutter_new(const struct timeline *timeline, pass_sink *sink, void
 	struct cutter *cutter = g_new0(struct cutter, 1);
 
 	cutter->catalog = &timeline->catalog;
-	cutter->array = g_array_new(FALSE, FALSE, sizeof(struct op));
+	op_list_reserve(&cutter->list, SPARE_OPS);
 	cutter->sink = sink;
 	cutter->data = data;
 	lap_init(&cutter->lap, timeline->memory);
@@ -52,7 +51,8 @@ struct cutter *cutter_new(const struct timeline *timeline, pass_sink *sink, void
 
 void cutter_free(struct cutter *cutter)
 {
-	g_array_unref(cutter->array);
+	g_free(cutter->list.data);
+	g_clear_pointer(&cutter->spare, op_list_free);
 	lap_clear(&cutter->lap);
 	survey_free(cutter->survey);
 	g_free(cutter);
@@ -72,13 +72,31 @@ static void deliver(struct cutter *cutter, struct pass *pass, bool has_graphs)
 	cutter->sink(cutter->data, pass);
 }
 
+/* An empty one, with room for that many ops and not far more. */
+static struct op_list *take_list(struct cutter *cutter, size_t count)
+{
+	const struct op_list *spare = cutter->spare;
+
+	if (spare && spare->capacity >= count && spare->capacity <= 2 * count + SPARE_OPS)
+		return g_steal_pointer(&cutter->spare);
+	return op_list_new(count + SPARE_OPS);
+}
+
+void cutter_release(struct cutter *cutter, struct pass *pass)
+{
+	ops_release(pass->ops->data, pass->ops->len);
+	pass->ops->len = 0;
+	g_clear_pointer(&cutter->spare, op_list_free);
+	cutter->spare = g_steal_pointer(&pass->ops);
+}
+
 /* Passes on the ops from `first` to before `end`. The pass's indices count from ops[0]. */
 static void pass_on(struct cutter *cutter, size_t first, size_t end, struct pass pass)
 {
 	if (first == end)
 		return;
-	pass.ops = g_array_sized_new(FALSE, FALSE, sizeof(struct op), end - first);
-	g_array_append_vals(pass.ops, cutter->ops + first, end - first);
+	pass.ops = take_list(cutter, end - first);
+	op_list_append(pass.ops, cutter->list.data + first, end - first);
 	if (pass.body != NO_OP) {
 		pass.body -= first;
 		pass.body_last -= first;
@@ -89,12 +107,11 @@ static void pass_on(struct cutter *cutter, size_t first, size_t end, struct pass
 /* Drops the ops before `end`, and has the rest scanned anew. */
 static void drop(struct cutter *cutter, size_t end)
 {
-	g_array_remove_range(g_array_set_size(cutter->array, cutter->count), 0, end);
-	cutter->ops = (const struct op *)cutter->array->data;
-	cutter->count = cutter->array->len;
+	if (end)
+		op_list_remove(&cutter->list, 0, end);
 	cutter->scanned = cutter->graph_ops = 0;
-	for (size_t i = 0; i < cutter->count; i++)
-		cutter->graph_ops += graph_weight(&cutter->ops[i]);
+	for (size_t i = 0; i < cutter->list.len; i++)
+		cutter->graph_ops += graph_weight(&cutter->list.data[i]);
 	lap_restart(&cutter->lap);
 }
 
@@ -102,13 +119,13 @@ static void drop(struct cutter *cutter, size_t end)
 static void hand_over(struct cutter *cutter, size_t end, struct pass pass)
 {
 	bool has_graphs = cutter->graph_ops;
-	size_t expected = cutter->barren ? cutter->count : MIN(cutter->count, PROBE_OPS);
+	size_t expected = cutter->barren ? cutter->list.len : MIN(cutter->list.len, PROBE_OPS);
+	struct op_list whole = cutter->list;
 
-	pass.ops = cutter->array;
-	cutter->array = g_array_sized_new(FALSE, FALSE, sizeof(struct op), expected + SPARE_OPS);
-	g_array_append_vals(cutter->array, cutter->ops + end, cutter->count - end);
-	g_array_set_size(pass.ops, end);
-	cutter->count -= end;
+	pass.ops = take_list(cutter, expected);
+	cutter->list = *pass.ops;
+	op_list_append(&cutter->list, whole.data + end, whole.len - end);
+	*pass.ops = (struct op_list){whole.data, end, whole.capacity};
 	drop(cutter, 0);
 	deliver(cutter, &pass, has_graphs);
 }
@@ -119,17 +136,17 @@ static size_t cut_stump(const struct cutter *cutter, const struct body *body, si
 {
 	size_t launches = 0, last = end;
 
-	while (last > body->last && !op_launches(&cutter->ops[--last]))
+	while (last > body->last && !op_launches(&cutter->list.data[--last]))
 		continue;
-	if (end < cutter->count || !body->period || last <= body->last)
+	if (end < cutter->list.len || !body->period || last <= body->last)
 		return end;
 
-	size_t cut = joint_find(cutter->ops, body->last, last);
+	size_t cut = joint_find(cutter->list.data, body->last, last);
 	bool read = false;
 
 	for (size_t i = body->last; i < end; i++) {
-		read |= i < last && op_reads_back(&cutter->ops[i]);
-		launches += i < cut ? 0 : op_kernel_count(&cutter->ops[i]);
+		read |= i < last && op_reads_back(&cutter->list.data[i]);
+		launches += i < cut ? 0 : op_kernel_count(&cutter->list.data[i]);
 	}
 	return read && 2 * launches >= body->period ? cut : end;
 }
@@ -141,7 +158,7 @@ static size_t cut_prelude(struct cutter *cutter, const struct body *body)
 	bool read = false;
 
 	for (size_t i = 0; i < body->first && !cutter->any_body && body->period; i++) {
-		const struct op *op = &cutter->ops[i];
+		const struct op *op = &cutter->list.data[i];
 
 		if (op_is_plain_upload(op) && !uploads++)
 			inputs = i;
@@ -163,7 +180,7 @@ static size_t cut_prelude(struct cutter *cutter, const struct body *body)
 /* Passes on the bodies before `end`: all of them if `whole`. Returns the first op that is left. */
 static size_t cut_bodies(struct cutter *cutter, size_t end, bool whole)
 {
-	const GArray *found = survey_bodies(cutter->survey, cutter->ops, end, whole);
+	const GArray *found = survey_bodies(cutter->survey, cutter->list.data, end, whole);
 	const struct body *bodies = (const struct body *)found->data;
 	size_t first = found->len > (whole ? 0 : HELD_BODIES) ? cut_prelude(cutter, bodies) : 0;
 
@@ -171,7 +188,7 @@ static size_t cut_bodies(struct cutter *cutter, size_t end, bool whole)
 		struct pass pass = {.body = MAX(bodies[i].first, first),
 				    .body_last = bodies[i].last};
 		size_t cut = i + 1 < found->len
-				     ? joint_find(cutter->ops, bodies[i].last, bodies[i + 1].first)
+				     ? joint_find(cutter->list.data, bodies[i].last, bodies[i + 1].first)
 				     : cut_stump(cutter, &bodies[i], end);
 
 		/* A graph launch that ends one body and begins the next goes with the first. */
@@ -193,7 +210,7 @@ static bool hands_over_by_host(const struct cutter *cutter, const struct segment
 	uint64_t bytes = 0;
 
 	for (size_t i = parts[0].last_weight; i < parts[1].first_weight; i++) {
-		const struct op *op = &cutter->ops[i];
+		const struct op *op = &cutter->list.data[i];
 
 		if (op->kind == OP_READ_BACK && !bytes)
 			bytes = op->copy.bytes;
@@ -216,13 +233,13 @@ static bool sweeps_two_passes(struct cutter *cutter)
 	if (progress->part_count != 2 || progress->weights > weights + SWEEP_WEIGHTS)
 		return false;
 	if (!parts[0].read_backs &&
-	    op_context(&cutter->ops[parts[0].last_weight], cutter->catalog)->device !=
-		    op_context(&cutter->ops[parts[1].first_weight], cutter->catalog)->device)
+	    op_context(&cutter->list.data[parts[0].last_weight], cutter->catalog)->device !=
+		    op_context(&cutter->list.data[parts[1].first_weight], cutter->catalog)->device)
 		return false;
 	if (hands_over_by_host(cutter, parts))
 		return false;
 	for (size_t i = 0; i < 2; i++)
-		if (!survey_is_layered(cutter->survey, cutter->ops, parts[i].begin,
+		if (!survey_is_layered(cutter->survey, cutter->list.data, parts[i].begin,
 				       parts[i].last_weight + 1))
 			return false;
 	return true;
@@ -238,7 +255,7 @@ static size_t find_change_of_model(const struct cutter *cutter, size_t *next)
 	for (size_t i = last + 1; progress->part_count == 1 &&
 				  progress->read_backs > SWEEP_WEIGHTS && i <= progress->last;
 	     i++) {
-		const struct op *op = &cutter->ops[i];
+		const struct op *op = &cutter->list.data[i];
 
 		read_backs += op->kind == OP_READ_BACK;
 		uploads += read_backs && op_is_plain_upload(op);
@@ -248,7 +265,7 @@ static size_t find_change_of_model(const struct cutter *cutter, size_t *next)
 		    (last == progress->parts[0].last_weight ||
 		     i == progress->parts[0].first_weight) &&
 		    op_context(op, cutter->catalog) ==
-			    op_context(&cutter->ops[last], cutter->catalog)) {
+			    op_context(&cutter->list.data[last], cutter->catalog)) {
 			*next = i;
 			return last;
 		}
@@ -266,13 +283,13 @@ static void cut_sweep(struct cutter *cutter, size_t end)
 	size_t next, last = find_change_of_model(cutter, &next);
 
 	if (last != NO_OP) {
-		end = joint_find(cutter->ops, last, next);
+		end = joint_find(cutter->list.data, last, next);
 		pass.body_last = last;
 	} else if (progress->redrafted >= SWEEP_WEIGHTS) {
 		pass.body_last = MAX(progress->draft, pass.body + 1) - 1;
 		pass.drafts = true;
 	} else if (sweeps_two_passes(cutter)) {
-		end = joint_find(cutter->ops, parts[0].last_weight, parts[1].first_weight);
+		end = joint_find(cutter->list.data, parts[0].last_weight, parts[1].first_weight);
 		pass.body_last = parts[0].last_weight;
 	}
 	hand_over(cutter, end, pass);
@@ -296,25 +313,25 @@ static bool hides_passes(struct cutter *cutter, size_t end)
 	size_t launches = 0;
 
 	for (size_t i = progress->last + 1; i < end; i++) {
-		if (cutter->ops[i].flags & OP_STREAMED)
+		if (cutter->list.data[i].flags & OP_STREAMED)
 			return false;
-		launches += op_kernel_count(&cutter->ops[i]);
+		launches += op_kernel_count(&cutter->list.data[i]);
 	}
 	return !progress->redrafted && launches > 2 * (size_t)progress->weights &&
-	       survey_bodies(cutter->survey, cutter->ops, end, true)->len > 1;
+	       survey_bodies(cutter->survey, cutter->list.data, end, true)->len > 1;
 }
 
 static void start_over(struct cutter *cutter)
 {
 	const struct progress *progress = &cutter->lap.pass;
-	size_t end = joint_find(cutter->ops, progress->last, progress->again);
+	size_t end = joint_find(cutter->list.data, progress->last, progress->again);
 
 	if (hides_passes(cutter, progress->again)) {
 		const GArray *found =
-			survey_bodies(cutter->survey, cutter->ops, progress->again, true);
+			survey_bodies(cutter->survey, cutter->list.data, progress->again, true);
 		size_t last = g_array_index(found, struct body, found->len - 1).last;
 
-		end = joint_find(cutter->ops, last, progress->again);
+		end = joint_find(cutter->list.data, last, progress->again);
 		drop(cutter, cut_bodies(cutter, end, true));
 	} else {
 		cut_at(cutter, end);
@@ -327,7 +344,7 @@ static void survey(struct cutter *cutter)
 	size_t end = cut_bodies(cutter, cutter->scanned, false);
 
 	for (size_t i = end; i < cutter->scanned; i++)
-		left += op_kernel_count(&cutter->ops[i]);
+		left += op_kernel_count(&cutter->list.data[i]);
 	cutter->barren &= !end;
 	if (end)
 		drop(cutter, end);
@@ -339,10 +356,10 @@ static void survey(struct cutter *cutter)
 
 static void scan(struct cutter *cutter)
 {
-	while (cutter->scanned < cutter->count) {
+	while (cutter->scanned < cutter->list.len) {
 		size_t index = cutter->scanned++;
 
-		switch (lap_add(&cutter->lap, &cutter->ops[index], index)) {
+		switch (lap_add(&cutter->lap, &cutter->list.data[index], index)) {
 		case LAP_STARTS_OVER:
 			start_over(cutter);
 			break;
@@ -360,34 +377,34 @@ static void scan(struct cutter *cutter)
 static void flush(struct cutter *cutter)
 {
 	lap_close(&cutter->lap);
-	if (lap_is_evident(&cutter->lap) && hides_passes(cutter, cutter->count))
-		drop(cutter, cut_bodies(cutter, cutter->count, true));
+	if (lap_is_evident(&cutter->lap) && hides_passes(cutter, cutter->list.len))
+		drop(cutter, cut_bodies(cutter, cutter->list.len, true));
 	else
-		cut_at(cutter, cutter->count);
+		cut_at(cutter, cutter->list.len);
 }
 
 /* After one run with no pass in it, only the end of the next is searched at first. */
 static bool may_hold_passes(struct cutter *cutter)
 {
-	size_t probed = cutter->count * PROBE_OPS / (cutter->count + cutter->graph_ops);
+	size_t probed = cutter->list.len * PROBE_OPS / (cutter->list.len + cutter->graph_ops);
 
 	if (lap_is_evident(&cutter->lap))
 		return false;
 	return !cutter->barren || cutter->lap.pass.read_backs ||
-	       survey_bodies(cutter->survey, cutter->ops + cutter->count - probed, probed, true)
+	       survey_bodies(cutter->survey, cutter->list.data + cutter->list.len - probed, probed, true)
 			       ->len > 1;
 }
 
 /* A pass that polls or other work have trailed for long is still a pass. */
 static void overflow(struct cutter *cutter)
 {
-	size_t end = may_hold_passes(cutter) ? cut_bodies(cutter, cutter->count, false) : 0;
+	size_t end = may_hold_passes(cutter) ? cut_bodies(cutter, cutter->list.len, false) : 0;
 
 	cutter->barren = !end && !cutter->lap.pass.read_backs;
 	if (end)
 		drop(cutter, end);
 	else if (cutter->barren)
-		hand_over(cutter, cutter->count, (struct pass){.body = NO_OP});
+		hand_over(cutter, cutter->list.len, (struct pass){.body = NO_OP});
 	else
 		flush(cutter);
 	cutter->survey_at = MIN(cutter->survey_at, SURVEY_ENOUGH_LAUNCHES);
@@ -397,23 +414,19 @@ static void overflow(struct cutter *cutter)
 void cutter_add(struct cutter *cutter, const struct op *op)
 {
 	/* One loss says as much as several in a row. */
-	if (op->kind == OP_LOSS && cutter->count && cutter->ops[cutter->count - 1].kind == OP_LOSS)
+	if (op->kind == OP_LOSS && cutter->list.len && cutter->list.data[cutter->list.len - 1].kind == OP_LOSS)
 		return;
-	if (cutter->count == cutter->array->len)
-		cutter->ops = (const struct op *)g_array_set_size(cutter->array,
-								  cutter->count + SPARE_OPS)
-				      ->data;
-	g_array_index(cutter->array, struct op, cutter->count++) = *op;
+	op_list_push(&cutter->list, op);
 	cutter->any_range |= op->kind == OP_RANGE;
 	cutter->graph_ops += graph_weight(op);
 	scan(cutter);
-	if (cutter->count + cutter->graph_ops >= PASS_LIMIT_OPS)
+	if (cutter->list.len + cutter->graph_ops >= PASS_LIMIT_OPS)
 		overflow(cutter);
 }
 
 void cutter_finish(struct cutter *cutter)
 {
-	while (cutter->count) {
+	while (cutter->list.len) {
 		flush(cutter);
 		scan(cutter);
 	}

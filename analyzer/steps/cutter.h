@@ -18,3 +18,6 @@ void cutter_free(struct cutter *cutter);
 /* Takes over the op's references. */
 void cutter_add(struct cutter *cutter, const struct op *op);
 void cutter_finish(struct cutter *cutter);
+
+/* Takes back a pass that has been dealt with. */
+void cutter_release(struct cutter *cutter, struct pass *pass);

@@ -38,7 +38,7 @@ struct finder {
 	size_t pending_count;
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
-	GArray *drafts; /* the ops of draft passes, with their references, for the next step */
+	struct op_list *drafts; /* the ops of draft passes, with their references, for the next step */
 	size_t drafts_burden;
 	struct peers peers;
 
@@ -138,8 +138,8 @@ static bool follows_pause(const struct finder *finder, const struct pass *pass,
 
 static void drop_drafts(struct finder *finder)
 {
-	ops_release((const struct op *)finder->drafts->data, finder->drafts->len);
-	g_array_set_size(finder->drafts, 0);
+	ops_release(finder->drafts->data, finder->drafts->len);
+	finder->drafts->len = 0;
 	finder->drafts_burden = 0;
 }
 
@@ -173,8 +173,8 @@ static void set_ops(struct finder *finder, const struct candidate *step, size_t 
 	window->op_count = drafts + pass->ops->len - first;
 	window->ops = pass_op(pass, first);
 	if (drafts) {
-		g_array_append_vals(finder->drafts, window->ops, pass->ops->len - first);
-		window->ops = (const struct op *)finder->drafts->data;
+		op_list_append(finder->drafts, window->ops, pass->ops->len - first);
+		window->ops = finder->drafts->data;
 	}
 }
 
@@ -204,7 +204,7 @@ static void emit_step(struct finder *finder, const struct candidate *step, size_
 				   MAX(SHARP_NS + (int64_t)pass->output_bytes,
 				       (window.end_ns - window.start_ns) / 100);
 	emit(finder, &window);
-	g_array_set_size(finder->drafts, drafts);
+	finder->drafts->len = drafts;
 	drop_drafts(finder);
 	finder->cursor_sharp = window.end_sharp;
 	finder->chained = !pass->setup_after && !window.warmup;
@@ -280,15 +280,15 @@ static void release_oldest(struct finder *finder, bool finished)
 		emit_step(finder, oldest, first);
 	} else if (oldest->is_draft && finder->drafts_burden < QUEUE_LIMIT_OPS) {
 		finder->drafts_burden += pass->burden;
-		g_array_append_vals(finder->drafts, pass_op(pass, first), pass->ops->len - first);
-		g_array_set_size(pass->ops, first);
+		op_list_append(finder->drafts, pass_op(pass, first), pass->ops->len - first);
+		pass->ops->len = first;
 	} else {
 		emit_drafts(finder);
 		emit_other(finder, PHASE_BETWEEN, pass, first, pass->ops->len,
 			   work_end(pass, first, pass->ops->len));
 		finder->chained = false;
 	}
-	pass_clear(pass);
+	cutter_release(finder->cutter, pass);
 	g_clear_pointer(&oldest->witnesses.anatomy, anatomy_unref);
 	g_free(g_ptr_array_remove_index(finder->queue, 0));
 }
@@ -359,11 +359,11 @@ static void note_shared_range(struct finder *finder, struct candidate *step)
 
 static void enqueue(struct finder *finder, struct pass *pass)
 {
-	struct candidate *candidate = g_new0(struct candidate, 1);
+	struct candidate *candidate = g_new(struct candidate, 1);
 
 	if (pass->load_first != NO_OP)
 		start_anew(finder);
-	candidate->pass = *pass;
+	*candidate = (struct candidate){.pass = *pass};
 	candidate->declaration = labels_read(&finder->labels, pass);
 	if (pass->body != NO_OP)
 		examine(finder, candidate);
@@ -434,7 +434,7 @@ struct finder *finder_new(const struct timeline *timeline, uint64_t skip, window
 	finder->data = data;
 	finder->skip = skip;
 	finder->queue = g_ptr_array_new();
-	finder->drafts = g_array_new(FALSE, FALSE, sizeof(struct op));
+	finder->drafts = op_list_new(0);
 	return finder;
 }
 
@@ -446,7 +446,7 @@ void finder_free(struct finder *finder)
 	drafter_clear(&finder->drafter);
 	peers_clear(&finder->peers);
 	g_ptr_array_unref(finder->queue);
-	g_array_unref(finder->drafts);
+	op_list_free(finder->drafts);
 	g_free(finder);
 }
 

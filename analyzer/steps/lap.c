@@ -6,12 +6,16 @@
 #define LAYER_WEIGHTS 10
 /* Drafts use their weights again no more often in one pass. */
 #define DRAFT_REUSE_LIMIT 512
+/* A graph with fewer weights is quick to go through. */
+#define KNOWN_GRAPH_WEIGHTS 32
 
 struct use {
 	uint64_t serial;      /* of the latest segment */
 	uint32_t ordinal;     /* among the pass's weights */
 	uint32_t op;	      /* its first in the pass */
 	uint64_t resident_at; /* the memory's revision when it last was; 0 if never */
+	uint64_t graph;	      /* the latest known graph that has it */
+	uint32_t graph_ordinal;
 };
 
 static void segment_open(struct lap *lap, size_t index)
@@ -127,6 +131,22 @@ static void note_weighted(struct progress *pass, size_t index)
 	pass->idle_launches = 0;
 }
 
+static inline void note_new_weights(struct progress *pass, const uint32_t *weights, size_t count,
+				    size_t index)
+{
+	for (size_t i = 0; pass->weights + i < SWEEP_WEIGHTS && i < count; i++)
+		pass->lead[pass->weights + i] = weights[i];
+	pass->weights += count;
+	pass->segment.new_weights += count;
+	pass->lead_matched = 0;
+	/* A layer that others follow was only looping over its experts. */
+	if (pass->redrafted >= SWEEP_WEIGHTS) {
+		pass->redrafted = 0;
+		pass->draft = NO_OP;
+	}
+	note_weighted(pass, index);
+}
+
 /* Takes the weights from the first on that are new to the pass and known to be resident, as nearly
  * all are. Returns how many those were. */
 static inline size_t add_new_weights(struct lap *lap, const uint32_t *weights, size_t count,
@@ -147,19 +167,8 @@ static inline size_t add_new_weights(struct lap *lap, const uint32_t *weights, s
 		use->ordinal = ordinal + taken;
 		use->op = index;
 	}
-	if (!taken)
-		return 0;
-	for (size_t i = 0; ordinal + i < SWEEP_WEIGHTS && i < taken; i++)
-		pass->lead[ordinal + i] = weights[i];
-	pass->weights += taken;
-	pass->segment.new_weights += taken;
-	pass->lead_matched = 0;
-	/* A layer that others follow was only looping over its experts. */
-	if (pass->redrafted >= SWEEP_WEIGHTS) {
-		pass->redrafted = 0;
-		pass->draft = NO_OP;
-	}
-	note_weighted(pass, index);
+	if (taken)
+		note_new_weights(pass, weights, taken, index);
 	return taken;
 }
 
@@ -188,6 +197,50 @@ G_GNUC_NO_INLINE static bool add_weights(struct lap *lap, const uint32_t *weight
 	return false;
 }
 
+G_GNUC_NO_INLINE static bool add_after_replay(struct lap *lap, const uint32_t *weights, size_t count,
+					      size_t index)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct use *use = weights[i] < lap->uses->len
+					  ? &g_array_index(lap->uses, struct use, weights[i])
+					  : NULL;
+
+		if (use && use->graph == lap->known_graph && use->serial < lap->pass.first_serial) {
+			use->serial = lap->pass.replay_serial;
+			use->ordinal = use->graph_ordinal;
+			use->op = lap->pass.replay_op;
+		}
+		if (add_weights(lap, weights + i, 1, index))
+			return true;
+	}
+	return false;
+}
+
+/* For a graph that brings the pass's first weights. */
+static bool add_opening_graph(struct lap *lap, const struct graph *graph, size_t index)
+{
+	const uint32_t *weights = (const uint32_t *)graph->weights->data;
+	uint64_t reading = hash_mix(graph->reading, memory_revision(lap->memory));
+	size_t count = graph->weights->len;
+
+	if (reading == lap->known_graph) {
+		lap->pass.replay_serial = lap->serial;
+		lap->pass.replay_op = index;
+		note_new_weights(&lap->pass, weights, count, index);
+		return false;
+	}
+	if (add_weights(lap, weights, count, index))
+		return true;
+	if (lap->pass.weights < count)
+		return false;
+	lap->known_graph = reading;
+	for (size_t i = 0; i < count; i++) {
+		g_array_index(lap->uses, struct use, weights[i]).graph = reading;
+		g_array_index(lap->uses, struct use, weights[i]).graph_ordinal = i;
+	}
+	return false;
+}
+
 static inline bool add_launch(struct lap *lap, const struct op *op, size_t index)
 {
 	size_t count;
@@ -196,7 +249,9 @@ static inline bool add_launch(struct lap *lap, const struct op *op, size_t index
 	lap->pass.segment.launched = true;
 	lap->pass.thread = op->thread;
 	lap->pass.idle_launches += op_kernel_count(op);
-	return count && add_weights(lap, weights, count, index);
+	if (count >= KNOWN_GRAPH_WEIGHTS && !lap->pass.weights)
+		return add_opening_graph(lap, op->graph, index);
+	return count && (lap->pass.replay_serial ? add_after_replay : add_weights)(lap, weights, count, index);
 }
 
 G_GNUC_NO_INLINE static enum lap_event add_any(struct lap *lap, const struct op *op, size_t index)

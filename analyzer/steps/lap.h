@@ -39,6 +39,10 @@ struct progress {
 	uint32_t lead[SWEEP_WEIGHTS], lead_matched;
 	size_t before_lead, latest;
 	uint32_t redrafted;
+
+	/* Where the known graph brought the first weights. Each is noted only when it comes again. */
+	uint64_t replay_serial; /* 0 if it did not */
+	size_t replay_op;
 };
 
 struct lap {
@@ -46,6 +50,8 @@ struct lap {
 	GArray *uses;	   /* by weight id */
 	uint64_t revision; /* of the memory, when it had that many weights */
 	uint64_t serial;
+	/* The reading of the latest graph whose many weights were all resident and distinct */
+	uint64_t known_graph;
 	struct progress pass;
 };
 

@@ -14,6 +14,7 @@ analyzer_sources += files(
   'labels.c',
   'lap.c',
   'motif.c',
+  'op-list.c',
   'pairs.c',
   'pass.c',
   'peers.c',

@@ -200,15 +200,6 @@ static void follow_to_flag(struct pass *pass)
 	pass->output_address = 0;
 }
 
-static uint64_t launch_shape(const struct op *op)
-{
-	if (op->kind == OP_GRAPH)
-		return op->graph ? ~op->graph->version : 0;
-	return (uint64_t)op->launch.kernel->index << 40 ^ (uint64_t)op->launch.grid_x << 24 ^
-	       (uint64_t)(op->flags & OP_NO_CALL) << 48 ^ op->launch.blocks ^
-	       (op->launch.weight_count ? (uint64_t)op->launch.weight[0] << 12 : 0);
-}
-
 static void scan_ops(struct pass *pass)
 {
 	size_t pieces = 0;
@@ -217,7 +208,7 @@ static void scan_ops(struct pass *pass)
 		const struct op *op = pass_op(pass, i);
 
 		if (op_launches(op) && i >= pass->lead && i <= pass->result) {
-			pass->shape = hash_mix(pass->shape, launch_shape(op));
+			pass->shape = hash_mix(pass->shape, op_outline(op));
 			continue;
 		}
 		if (i >= pass->lead && i < pass->body_last &&
@@ -282,8 +273,8 @@ static bool is_late_output(const struct pass *next, size_t index, const struct o
 
 static void move_op(struct pass *pass, struct pass *next, size_t index)
 {
-	g_array_append_vals(pass->ops, pass_op(next, index), 1);
-	g_array_remove_index(next->ops, index);
+	op_list_push(pass->ops, pass_op(next, index));
+	op_list_remove(next->ops, index, 1);
 	if (next->body != NO_OP) {
 		next->body -= index < next->body;
 		next->body_last -= index < next->body_last;
@@ -321,10 +312,4 @@ void pass_adopt_output(struct pass *pass, struct pass *next, bool adjacent)
 		pass_frame(pass);
 		pass_frame(next);
 	}
-}
-
-void pass_clear(struct pass *pass)
-{
-	ops_release(pass_op(pass, 0), pass->ops->len);
-	g_array_unref(pass->ops);
 }

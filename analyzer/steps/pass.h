@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stddef.h>
 
+#include "steps/op-list.h"
 #include "timeline/graph.h"
 
 #define NO_OP SIZE_MAX
@@ -15,7 +16,7 @@
 #define INPUT_UPLOADS 4
 
 struct pass {
-	GArray *ops; /* with their references */
+	struct op_list *ops; /* with their references */
 	/* The model's layers lie from `body` to `body_last`. NO_OP if there are none. */
 	size_t body, body_last;
 	bool swept;  /* they were found by their weights, and take in the head */
@@ -43,7 +44,7 @@ struct pass {
 
 static inline const struct op *pass_op(const struct pass *pass, size_t index)
 {
-	return &g_array_index(pass->ops, struct op, index);
+	return &pass->ops->data[index];
 }
 
 static inline bool op_reads_back(const struct op *op)
@@ -61,4 +62,3 @@ void pass_adopt_output(struct pass *pass, struct pass *next, bool adjacent);
 void pass_skip_unseen_work(struct pass *pass);
 
 void pass_frame(struct pass *pass);
-void pass_clear(struct pass *pass);

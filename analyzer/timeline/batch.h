@@ -48,6 +48,8 @@ struct op_batch {
 	size_t history, count; /* nodes ahead of its own, and its own */
 	size_t lookahead;      /* and after them */
 	size_t burden;
+	uint64_t lane_merges; /* when it was opened */
+	bool lacks_lanes;
 	size_t unread_marks, unread_early_marks; /* the latter within another's lookahead */
 	int64_t horizon_ns;			 /* the latest time seen when it was sent */
 

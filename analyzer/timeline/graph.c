@@ -51,6 +51,7 @@ struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct o
 void graph_seal(struct graph *graph)
 {
 	graph->launched = true;
+	graph->outline = hash_mix(1, graph->incomplete);
 	for (size_t i = 0; i < graph->nodes->len; i++) {
 		const struct op *node = &g_array_index(graph->nodes, struct op, i);
 		size_t count;
@@ -61,6 +62,8 @@ void graph_seal(struct graph *graph)
 			graph->reading = hash_mix(graph->reading, op_reading(node, false));
 			graph->listing = hash_mix(graph->listing, op_reading(node, true));
 		}
+		graph->outline = hash_mix(graph->outline + node->kind + node->flags,
+					  node->kind == OP_KERNEL ? op_outline(node) : node->copy.bytes);
 		graph->kernels += node->kind == OP_KERNEL;
 		graph->uploads += op_is_plain_upload(node);
 		graph->large_copies += op_crosses_link(node) && node->copy.bytes > SMALL_COPY_BYTES;

@@ -6,7 +6,6 @@
 #include "timeline/op.h"
 
 struct graph {
-	int references;	  /* atomic; in sight of the thread sanitizer, unlike a GLib box */
 	uint64_t version; /* unique in the process */
 	GArray *nodes;	  /* struct op, without times; a node that does not run is an OP_CALL */
 	bool incomplete;
@@ -19,6 +18,11 @@ struct graph {
 		listing; /* and for those that read the same weights, or all the same operands */
 	uint32_t large_copies; /* over a link */
 	GArray *weights;       /* uint32_t, in the order of use */
+	uint64_t outline; /* equal for graphs whose nodes have the same outlines */
+
+	/* Each launch changes the count, while another thread reads the rest. */
+	char apart[64];
+	int references; /* atomic; in sight of the thread sanitizer, unlike a GLib box */
 };
 
 struct graph *graph_new(uint64_t version);
@@ -88,6 +92,16 @@ static inline uint64_t op_reading(const struct op *op, bool listed)
 		return !op->graph ? 0 : listed ? op->graph->listing : op->graph->reading;
 	return op->launch.reading + ((uint64_t)(op->flags & OP_OPAQUE) << 32) +
 	       (listed ? (uint64_t)op->launch.operands << 40 : 0);
+}
+
+/* Equal for launches that play the same part in a pass: the same kernels on the same grids and
+ * weights, with the same copies between them. */
+static inline uint64_t op_outline(const struct op *op)
+{
+	if (op->kind == OP_GRAPH)
+		return op->graph ? op->graph->outline : 0;
+	return (uint64_t)op->launch.reading << 32 ^ (uint64_t)op->launch.grid_x << 24 ^
+	       (uint64_t)(op->flags & OP_NO_CALL) << 48 ^ op->launch.blocks;
 }
 
 /* Drops the references that ops hold. */

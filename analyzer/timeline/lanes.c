@@ -41,7 +41,10 @@ static void members_tie(struct lanes *lanes, uint32_t a, uint32_t b)
 {
 	a = member_root(lanes, a);
 	b = member_root(lanes, b);
+	if (a == b)
+		return;
 	g_array_index(lanes->parents, uint32_t, MAX(a, b)) = MIN(a, b);
+	lanes->merges++;
 	lanes->last_lane = 0;
 }
 
@@ -93,13 +96,15 @@ static uint32_t stream_lane(struct lanes *lanes, uint32_t stream, struct context
 	return member_root(lanes, member ? member : stream_member(lanes, stream));
 }
 
-uint32_t lanes_look_up(struct lanes *lanes, uint32_t thread, uint32_t stream,
-		       struct context *context)
+uint32_t lanes_look_up(struct lanes *lanes, uint32_t thread)
 {
-	uint32_t member = thread ? word_map_get(&lanes->threads, thread) : 0;
-
-	if (!member)
-		return stream == NO_STREAM ? 0 : stream_lane(lanes, stream, context);
 	lanes->last_thread = thread;
-	return lanes->last_lane = member_root(lanes, member);
+	return lanes->last_lane = member_root(lanes, word_map_get(&lanes->threads, thread));
+}
+
+uint32_t lanes_find(struct lanes *lanes, uint32_t thread, uint32_t stream, struct context *context)
+{
+	uint32_t lane = lanes_of_thread(lanes, thread);
+
+	return lane || stream == NO_STREAM ? lane : stream_lane(lanes, stream, context);
 }

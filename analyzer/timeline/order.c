@@ -30,6 +30,7 @@ static void open_batch(struct order *order)
 {
 	order->open = courier_make_batch(order->courier);
 	order->open->number = order->next;
+	order->open->lane_merges = order->lanes.merges;
 	g_ptr_array_add(order->held, order->open);
 	order->advance_at = order->next;
 }
@@ -123,6 +124,9 @@ G_ALWAYS_INLINE static inline struct node *node_append(struct order *order, cons
 
 	node_prefetch(node + CLAIM_NODES, true);
 	node->op = *op;
+	node->op.lane = lanes_of_thread(&order->lanes, op->thread);
+	if (!node->op.lane)
+		batch->lacks_lanes = true;
 	node->done_by_ns = node->wanted_ns = NEVER;
 	node->blocked_till_ns = node->cause = 0;
 	if (stream) {
@@ -352,6 +356,8 @@ static void set_lanes(struct order *order, struct op_batch *batch)
 {
 	struct node *end = batch_own(batch) + batch->count;
 
+	if (!batch->lacks_lanes && batch->lane_merges == order->lanes.merges)
+		return;
 	for (struct node *node = batch_own(batch); node < end; node++) {
 		struct op *op = &node->op;
 		const struct node *placed = node;
