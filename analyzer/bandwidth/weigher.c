@@ -239,13 +239,8 @@ static struct weighing *weighing_new(struct weigher *weigher, const struct windo
 	return weighing;
 }
 
-const struct weighing *weigher_weigh(struct weigher *weigher, const struct window *step)
+static const struct weighing *weighing_for(struct weigher *weigher, const struct window *step, void *shape)
 {
-	if (!window_is_step(step))
-		return NULL;
-
-	bool any_operands = memory_list_limit(weigher->memory) > 1;
-	void *shape = GSIZE_TO_POINTER(any_operands ? step_shape(weigher, step) : 0);
 	struct weighing *weighing = g_hash_table_lookup(weigher->weighings, shape);
 
 	if (weighing)
@@ -255,4 +250,18 @@ const struct weighing *weigher_weigh(struct weigher *weigher, const struct windo
 	weighing = weighing_new(weigher, step);
 	g_hash_table_insert(weigher->weighings, shape, weighing);
 	return weighing;
+}
+
+const struct weighing *weigher_weigh(struct weigher *weigher, const struct window *step)
+{
+	if (!window_is_step(step))
+		return NULL;
+
+	bool any_operands = memory_list_limit(weigher->memory) > 1;
+	void *shape = GSIZE_TO_POINTER(any_operands ? step_shape(weigher, step) : 0);
+
+	if (!weigher->latest || shape != weigher->latest_shape)
+		weigher->latest = weighing_for(weigher, step, shape);
+	weigher->latest_shape = shape;
+	return weigher->latest;
 }

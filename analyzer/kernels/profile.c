@@ -43,6 +43,7 @@ struct profile {
 	struct kernel_table *table;
 	struct breakdown *breakdowns;
 	GHashTable *slots, *plans;
+	struct plan *latest; /* or NULL */
 	struct slot *recent[RECENT_SLOTS]; /* by hash, for windows that share no plan */
 	const struct weighing *weighing;   /* of the window at hand */
 	size_t planned;			   /* slots that the plans list */
@@ -258,6 +259,7 @@ static void profile_spread(struct profile *profile, bool slots_too)
 {
 	g_hash_table_foreach_remove(profile->plans, plan_spread, profile);
 	profile->planned = 0;
+	profile->latest = NULL;
 	if (!slots_too)
 		return;
 	g_hash_table_foreach(profile->slots, slot_spread, profile);
@@ -302,7 +304,7 @@ struct kernel_count profile_add(struct profile *profile, const struct window *wi
 		}
 	}
 
-	struct plan *plan = g_hash_table_lookup(profile->plans, &hash);
+	struct plan *plan = profile->latest && profile->latest->hash == hash ? profile->latest : g_hash_table_lookup(profile->plans, &hash);
 
 	if (!plan) {
 		bool crowded = g_hash_table_size(profile->slots) > SLOT_LIMIT;
@@ -312,6 +314,7 @@ struct kernel_count profile_add(struct profile *profile, const struct window *wi
 		profile->weighing = weighing;
 		plan = plan_new(profile, window, hash);
 	}
+	profile->latest = plan;
 	plan->uses++;
 	for (size_t i = 0; flags & OP_ISOLATED && ops < end && i < plan->slots->len; ops++)
 		if (op_launches(ops) && ++i && ops->flags & OP_ISOLATED)

@@ -1,7 +1,5 @@
 #include "timeline/bounds.h"
 
-#include "timeline/runs.h"
-
 #define MARK_JITTER_NS 1000
 /* A copy with the link to itself takes no longer than this for each byte. A result is held to a
  * usual link, so that a late sync cannot blur a step's end; weights may come over a riser or from a
@@ -330,20 +328,17 @@ static void settle(struct node *node, int64_t horizon_ns)
 }
 
 /* A mark delays a kernel if nothing but marks takes time between the two. */
-static void find_delaying_marks(const struct op_batch *batch)
+void bounds_find_delay(struct node *node)
 {
-	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
-		struct node *node = batch_visit(batch, i, -1);
-		struct node *before = node_before(node);
-		const struct op *op = &node->op;
+	struct node *before = node_before(node);
+	const struct op *op = &node->op;
 
-		if (!before || before->op.kind <= OP_HOLD)
-			continue;
-		if (op_computes(op) ||
-		    (op->kind > OP_HOLD && op->flags & OP_AWAITED &&
-		     op->end_high_ns - mark_cost(node) <= end_high(before) + MARK_JITTER_NS))
-			before->op.flags |= OP_AWAITED;
-	}
+	if (!before || before->op.kind <= OP_HOLD)
+		return;
+	if (op_computes(op) ||
+	    (op->kind > OP_HOLD && op->flags & OP_AWAITED &&
+	     op->end_high_ns - mark_cost(node) <= end_high(before) + MARK_JITTER_NS))
+		before->op.flags |= OP_AWAITED;
 }
 
 /* Later batches have no use for them. */
@@ -362,7 +357,6 @@ int64_t bounds_resolve(struct op_batch *batch)
 	g_autoptr(GPtrArray) marks = g_ptr_array_new();
 	int64_t clock_error_ns = 0;
 
-	runs_find(batch);
 	/* First from syncs alone, which is what the clocks are fitted to. */
 	limit_backwards(batch, marks);
 	if (marks->len) {
@@ -380,7 +374,5 @@ int64_t bounds_resolve(struct op_batch *batch)
 		if (op_crosses_link(&node->op) && node->wanted_ns < node->op.end_ns)
 			node->op.flags |= OP_AWAITED;
 	}
-	find_delaying_marks(batch);
-	runs_fill(batch);
 	return clock_error_ns;
 }

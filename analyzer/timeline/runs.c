@@ -50,7 +50,7 @@ void runs_find(struct op_batch *batch)
 }
 
 /* Each ended by the time that the last did, and nothing shows that it took any time. */
-static void fill_run(struct node *last, const struct node *own)
+void runs_fill(struct node *last, const struct node *own)
 {
 	const struct node *start = node_before(last);
 	const struct op *first = &start->op;
@@ -74,16 +74,4 @@ static void fill_run(struct node *last, const struct node *own)
 	/* The first went with an earlier batch, which knew less. */
 	if (op && start < own)
 		op->flags &= ~OP_COVERED;
-}
-
-void runs_fill(struct op_batch *batch)
-{
-	const struct node *own = batch_own(batch), *end = own + batch->count;
-
-	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved;) {
-		struct node *node = batch->resolved[i];
-
-		if (node->run_behind && node_before(node) < end)
-			fill_run(node, own);
-	}
 }

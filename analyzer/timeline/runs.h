@@ -6,5 +6,5 @@
 
 /* Fills the batch's `resolved`. */
 void runs_find(struct op_batch *batch);
-/* Once those have their times, sets those of the batch's own other kernels. */
-void runs_fill(struct op_batch *batch);
+/* Once those have their times, sets those inside the run that ends at `last`, from `own` on. */
+void runs_fill(struct node *last, const struct node *own);

@@ -7,11 +7,6 @@
 /* In a trace, so many ops may be submitted between a copy and the kernel that follows it. */
 #define TRACED_REACH 1024
 
-struct search {
-	const struct node *end;
-	struct node *next_launch; /* in order of submission */
-};
-
 /* When the op's stream had done all before it. A mark there is no work of the program's. */
 static void find_reach(struct node *node, int64_t *low_ns, int64_t *high_ns)
 {
@@ -71,7 +66,7 @@ static const struct kernel *first_kernel(const struct node *launch)
 }
 
 /* A tracer does not say what waited, but the kernel that ends the gap is plain to see. */
-static const struct node *next_to_start(const struct search *search, const struct op *copy)
+static const struct node *next_to_start(const struct waiter_search *search, const struct op *copy)
 {
 	const struct node *node = search->next_launch;
 
@@ -114,7 +109,7 @@ static void time_hold(struct node *node, struct node *gate)
 		copy->flags |= OP_HOLD_TIMED;
 }
 
-static void describe_copy(const struct search *search, struct node *node)
+static void describe_copy(const struct waiter_search *search, struct node *node)
 {
 	struct op *copy = &node->op;
 	const struct node *held =
@@ -132,28 +127,20 @@ static void describe_copy(const struct search *search, struct node *node)
 	}
 }
 
-void waiters_find(struct op_batch *batch)
+void waiters_find(struct waiter_search *search, struct node *node)
 {
-	const struct node *own = batch_own(batch);
-	struct search search = {own + batch->count + batch->lookahead, NULL};
-
-	for (size_t i = BATCH_CAPACITY; i-- > batch->first_resolved && batch->resolved[i] >= own;) {
-		struct node *node = batch_visit(batch, i, -1);
-
-		if (op_launches(&node->op)) {
-			search.next_launch = node;
-			pass_back(node_before(node), node, NULL);
-			continue;
-		}
-		if (node->op.kind == OP_WAIT)
-			describe_wait(node);
-		else if (op_crosses_link(&node->op))
-			describe_copy(&search, node);
-		if (!node->held)
-			continue;
-		pass_back(node_before(node), node->held, node->gate);
-		if (node->op.kind == OP_WAIT)
-			pass_back(node_follow(node, node->cause), node->held,
-				  node->gate ? node->gate : node);
+	if (op_launches(&node->op)) {
+		search->next_launch = node;
+		pass_back(node_before(node), node, NULL);
+		return;
 	}
+	if (node->op.kind == OP_WAIT)
+		describe_wait(node);
+	else if (op_crosses_link(&node->op))
+		describe_copy(search, node);
+	if (!node->held)
+		return;
+	pass_back(node_before(node), node->held, node->gate);
+	if (node->op.kind == OP_WAIT)
+		pass_back(node_follow(node, node->cause), node->held, node->gate ? node->gate : node);
 }

@@ -3,6 +3,11 @@
 
 #include "timeline/batch.h"
 
-/* Sets `copy.waiter`, `copy.held`, `copy.hold_ns` and `wait` of the batch's own nodes, whose bounds
- * are resolved. */
-void waiters_find(struct op_batch *batch);
+struct waiter_search {
+	const struct node *end; /* of the batch's nodes */
+	struct node *next_launch; /* in order of submission */
+};
+
+/* Takes the resolved nodes, the latest first. Sets `copy.waiter`, `copy.held`, `copy.hold_ns` and
+ * `wait`. */
+void waiters_find(struct waiter_search *search, struct node *node);
