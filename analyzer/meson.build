@@ -36,6 +36,7 @@ analyzer_deps = [
 
 analyzer_sources = []
 subdir('map')
+subdir('files')
 subdir('text')
 subdir('json')
 subdir('terminal')

@@ -201,6 +201,15 @@ static void add_count(GArray *metrics, const char *prefix, const char *name, uin
 	metrics_add(metrics, prefix, name, UNIT_COUNT, figure_of(count, BASIS_MEASURED));
 }
 
+static struct figure bytes_figure(const struct copies *copies)
+{
+	enum basis basis = copies->rounded ? BASIS_ESTIMATED : BASIS_MEASURED;
+	struct figure unknown = figure_unknown("the trace lacks the size of some", basis);
+
+	unknown.low = copies->bytes ? (double)copies->bytes : NAN;
+	return copies->unsized ? unknown : figure_of(copies->bytes, basis);
+}
+
 static void add_copies(GArray *metrics, const struct run *run)
 {
 	static const char *const names[] = {
@@ -218,11 +227,12 @@ static void add_copies(GArray *metrics, const struct run *run)
 
 			sum.count += process->copies[kind].count;
 			sum.bytes += process->copies[kind].bytes;
+			sum.rounded |= process->copies[kind].rounded;
+			sum.unsized |= process->copies[kind].unsized;
 		}
 		copies += kind == OP_MEMSET ? 0 : sum.count;
 		add_count(metrics, names[kind], "count", sum.count);
-		metrics_add(metrics, names[kind], "bytes", UNIT_BYTES,
-			    figure_of(sum.bytes, BASIS_MEASURED));
+		metrics_add(metrics, names[kind], "bytes", UNIT_BYTES, bytes_figure(&sum));
 	}
 	add_count(metrics, "gpu", "copies", copies);
 }

@@ -18,10 +18,15 @@ static void count_copies(struct process *process, const struct op *op)
 		return;
 	for (const struct op *part = op_parts(op, &count), *end = part + count; part < end;
 	     part++) {
-		if (op_is_work(part) && !op_launches(part)) {
-			process->copies[part->kind].count++;
-			process->copies[part->kind].bytes += part->copy.bytes;
-		}
+		if (!op_is_work(part) || op_launches(part))
+			continue;
+
+		struct copies *copies = &process->copies[part->kind];
+
+		copies->count++;
+		copies->bytes += part->copy.bytes;
+		if (part->flags & OP_INEXACT)
+			*(part->copy.bytes ? &copies->rounded : &copies->unsized) = true;
 	}
 }
 

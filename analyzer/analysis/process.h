@@ -6,6 +6,7 @@
 
 struct copies {
 	uint64_t count, bytes;
+	bool rounded, unsized; /* some are, by a trace */
 };
 
 struct process {

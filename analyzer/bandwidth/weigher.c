@@ -239,7 +239,8 @@ static struct weighing *weighing_new(struct weigher *weigher, const struct windo
 	return weighing;
 }
 
-static const struct weighing *weighing_for(struct weigher *weigher, const struct window *step, void *shape)
+static const struct weighing *weighing_for(struct weigher *weigher, const struct window *step,
+					   void *shape)
 {
 	struct weighing *weighing = g_hash_table_lookup(weigher->weighings, shape);
 

@@ -17,9 +17,9 @@ struct weighing {
 struct weigher {
 	struct memory *memory;
 	struct lineage lineage;
-	GArray *used_bytes;    /* uint64_t by weight id: the most that any step read */
-	GHashTable *weighings; /* by the shape of a step */
-	GPtrArray *devices;    /* that held the weights of any step so far */
+	GArray *used_bytes;	       /* uint64_t by weight id: the most that any step read */
+	GHashTable *weighings;	       /* by the shape of a step */
+	GPtrArray *devices;	       /* that held the weights of any step so far */
 	const struct weighing *latest; /* one of those, or NULL */
 	void *latest_shape;
 	bool any_made;

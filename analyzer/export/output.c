@@ -1,16 +1,15 @@
 #include "export/output.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "error.h"
+#include "files/scratch.h"
 #include "read/formats.h"
 #include "read/source.h"
 
@@ -21,51 +20,6 @@ struct output {
 	bool in_place;	  /* a pipe or a device */
 	FILE *stream;
 };
-
-/* For a signal, or the exit when memory runs out. */
-static const char *volatile unfinished;
-
-/* A file, or a directory of files. It allocates nothing, so a signal handler may call it. */
-static void remove_unfinished(void)
-{
-	const char *path = unfinished;
-
-	if (!path || unlink(path) == 0)
-		return;
-
-	int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct dirent64 room[16];
-	const struct dirent64 *entry;
-
-	for (ssize_t bytes; (bytes = getdents64(directory, room, sizeof(room))) > 0;) {
-		for (ssize_t at = 0; at < bytes; at += entry->d_reclen) {
-			entry = (const void *)((const char *)room + at);
-			unlinkat(directory, entry->d_name, 0);
-		}
-	}
-	close(directory);
-	rmdir(path);
-}
-
-/* The handler stays until the file is gone, since a second signal may reach another thread. */
-static void end_by_signal(int number)
-{
-	remove_unfinished();
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void remove_on_sudden_end(const char *path)
-{
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ, SIGABRT};
-	struct sigaction action = {.sa_handler = end_by_signal}, old;
-
-	unfinished = path;
-	at_quick_exit(remove_unfinished);
-	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-			sigaction(numbers[i], &action, NULL);
-}
 
 bool output_fail(const struct output *output, const char *cause, GError **error)
 {
@@ -138,8 +92,7 @@ void output_free(struct output *output)
 {
 	if (output->stream)
 		fclose(output->stream);
-	remove_unfinished();
-	unfinished = NULL;
+	scratch_remove(output->temporary);
 	g_free(output->temporary);
 	g_free(output->path);
 	g_free(output);
@@ -167,7 +120,7 @@ static const char *make_temporary(struct output *output, bool directory, GError 
 	if (descriptor >= 0)
 		close(descriptor);
 	output->temporary = g_steal_pointer(&path);
-	remove_on_sudden_end(output->temporary);
+	scratch_watch(output->temporary);
 	return output->temporary;
 }
 
@@ -231,7 +184,7 @@ bool output_commit(struct output *output, GError **error)
 				? "several processes make a directory of logs, which has to be new"
 				: g_strerror(errno),
 			error);
-	unfinished = NULL;
+	scratch_forget(output->temporary);
 	g_clear_pointer(&output->temporary, g_free);
 	return true;
 }

@@ -43,7 +43,7 @@ struct profile {
 	struct kernel_table *table;
 	struct breakdown *breakdowns;
 	GHashTable *slots, *plans;
-	struct plan *latest; /* or NULL */
+	struct plan *latest;		   /* or NULL */
 	struct slot *recent[RECENT_SLOTS]; /* by hash, for windows that share no plan */
 	const struct weighing *weighing;   /* of the window at hand */
 	size_t planned;			   /* slots that the plans list */
@@ -304,7 +304,9 @@ struct kernel_count profile_add(struct profile *profile, const struct window *wi
 		}
 	}
 
-	struct plan *plan = profile->latest && profile->latest->hash == hash ? profile->latest : g_hash_table_lookup(profile->plans, &hash);
+	struct plan *plan = profile->latest && profile->latest->hash == hash
+				    ? profile->latest
+				    : g_hash_table_lookup(profile->plans, &hash);
 
 	if (!plan) {
 		bool crowded = g_hash_table_size(profile->slots) > SLOT_LIMIT;

@@ -1,10 +1,11 @@
 #include "read/database.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "error.h"
+#include "files/scratch.h"
 #include "read/decimal.h"
 #include "read/input-file.h"
 
@@ -63,8 +64,10 @@ static FILE *unpack(struct input_file *file, const char *path, char **name, GErr
 	int descriptor = g_file_open_tmp("gputap-XXXXXX", name, error);
 	FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "we");
 
+	if (out)
+		scratch_watch(*name);
 	if (out && !unpack_into(file, out, path, error)) {
-		g_unlink(*name);
+		scratch_remove(*name);
 		fclose(out);
 		return NULL;
 	}
@@ -121,7 +124,7 @@ struct database *database_open(struct trace *trace, const char *path, GError **e
 	db->string_tables = g_ptr_array_new_with_free_func(strings_free);
 	connect_to(db, copy ? copy : path);
 	if (out) {
-		g_unlink(copy);
+		scratch_remove(copy);
 		fclose(out);
 	}
 	return database_check(db, error) ? g_steal_pointer(&db) : NULL;

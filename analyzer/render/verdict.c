@@ -109,6 +109,9 @@ char *section_verdict(const struct section *section)
 {
 	const GArray *metrics = section->metrics;
 
+	if (!section->has_loop && metrics_value(metrics, "warmup", "steps") > 0 &&
+	    !(metrics_value(metrics, "unknown", "steps") > 0))
+		return g_strdup("no generation loop found: every step is warm-up, or was skipped");
 	if (!section->has_loop)
 		return g_strdup("no generation loop found");
 

@@ -26,7 +26,7 @@ struct cutter {
 	void *data;
 	struct op_list list;
 	struct op_list *spare; /* or NULL */
-	size_t graph_ops; /* what their graphs add toward the limit */
+	size_t graph_ops;      /* what their graphs add toward the limit */
 	bool any_range, any_body;
 	bool barren;	/* the latest run that was too long had no pass in it */
 	size_t scanned; /* by the lap */
@@ -187,9 +187,9 @@ static size_t cut_bodies(struct cutter *cutter, size_t end, bool whole)
 	for (size_t i = 0; i + (whole ? 0 : HELD_BODIES) < found->len; i++) {
 		struct pass pass = {.body = MAX(bodies[i].first, first),
 				    .body_last = bodies[i].last};
-		size_t cut = i + 1 < found->len
-				     ? joint_find(cutter->list.data, bodies[i].last, bodies[i + 1].first)
-				     : cut_stump(cutter, &bodies[i], end);
+		size_t cut = i + 1 < found->len ? joint_find(cutter->list.data, bodies[i].last,
+							     bodies[i + 1].first)
+						: cut_stump(cutter, &bodies[i], end);
 
 		/* A graph launch that ends one body and begins the next goes with the first. */
 		cut = MAX(cut, MAX(pass.body_last + 1, first));
@@ -391,7 +391,8 @@ static bool may_hold_passes(struct cutter *cutter)
 	if (lap_is_evident(&cutter->lap))
 		return false;
 	return !cutter->barren || cutter->lap.pass.read_backs ||
-	       survey_bodies(cutter->survey, cutter->list.data + cutter->list.len - probed, probed, true)
+	       survey_bodies(cutter->survey, cutter->list.data + cutter->list.len - probed, probed,
+			     true)
 			       ->len > 1;
 }
 
@@ -414,7 +415,8 @@ static void overflow(struct cutter *cutter)
 void cutter_add(struct cutter *cutter, const struct op *op)
 {
 	/* One loss says as much as several in a row. */
-	if (op->kind == OP_LOSS && cutter->list.len && cutter->list.data[cutter->list.len - 1].kind == OP_LOSS)
+	if (op->kind == OP_LOSS && cutter->list.len &&
+	    cutter->list.data[cutter->list.len - 1].kind == OP_LOSS)
 		return;
 	op_list_push(&cutter->list, op);
 	cutter->any_range |= op->kind == OP_RANGE;

@@ -38,7 +38,8 @@ struct finder {
 	size_t pending_count;
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
-	struct op_list *drafts; /* the ops of draft passes, with their references, for the next step */
+	struct op_list
+		*drafts; /* the ops of draft passes, with their references, for the next step */
 	size_t drafts_burden;
 	struct peers peers;
 

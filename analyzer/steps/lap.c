@@ -197,8 +197,8 @@ G_GNUC_NO_INLINE static bool add_weights(struct lap *lap, const uint32_t *weight
 	return false;
 }
 
-G_GNUC_NO_INLINE static bool add_after_replay(struct lap *lap, const uint32_t *weights, size_t count,
-					      size_t index)
+G_GNUC_NO_INLINE static bool add_after_replay(struct lap *lap, const uint32_t *weights,
+					      size_t count, size_t index)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct use *use = weights[i] < lap->uses->len
@@ -251,7 +251,8 @@ static inline bool add_launch(struct lap *lap, const struct op *op, size_t index
 	lap->pass.idle_launches += op_kernel_count(op);
 	if (count >= KNOWN_GRAPH_WEIGHTS && !lap->pass.weights)
 		return add_opening_graph(lap, op->graph, index);
-	return count && (lap->pass.replay_serial ? add_after_replay : add_weights)(lap, weights, count, index);
+	return count && (lap->pass.replay_serial ? add_after_replay : add_weights)(lap, weights,
+										   count, index);
 }
 
 G_GNUC_NO_INLINE static enum lap_event add_any(struct lap *lap, const struct op *op, size_t index)

@@ -40,7 +40,8 @@ struct progress {
 	size_t before_lead, latest;
 	uint32_t redrafted;
 
-	/* Where the known graph brought the first weights. Each is noted only when it comes again. */
+	/* Where the known graph brought the first weights. Each is noted only when it comes again.
+	 */
 	uint64_t replay_serial; /* 0 if it did not */
 	size_t replay_op;
 };

@@ -78,7 +78,7 @@ static inline struct node *node_before(struct node *node)
 }
 
 /* How far ahead of its use a node is fetched. */
-#define PREFETCH_NODES 12
+#define PREFETCH_NODES 32
 
 static inline void node_prefetch(const struct node *node, bool to_write)
 {

@@ -8,6 +8,7 @@
 #include "timeline/timing.h"
 
 #define HELD_LIMIT_BYTES (4 << 20)
+#define HUGE_PAGE_BYTES (2 << 20)
 #define TRIPS 2 /* under way at once */
 
 enum stage { STAGE_TIMING, STAGE_ANALYSES, STAGE_COUNT };
@@ -29,7 +30,7 @@ struct courier {
 	bool threaded;
 
 	struct trip trips[TRIPS]; /* by number */
-	uint64_t started, ended;
+	uint64_t started, ended, made;
 	GQueue held; /* records that came while a trip was under way */
 	size_t held_bytes;
 	GPtrArray *spares; /* batches */
@@ -70,11 +71,23 @@ void courier_allow_threads(struct courier *courier)
 	courier->threaded = true;
 }
 
+/* A batch spans more small pages than the processor keeps track of. A short log would only wait for
+ * huge ones to be cleared. */
+static struct op_batch *batch_new(bool is_first)
+{
+	struct op_batch *batch = g_new(struct op_batch, 1);
+	size_t lead_bytes = -(uintptr_t)batch % HUGE_PAGE_BYTES;
+
+	if (!is_first)
+		madvise((char *)batch + lead_bytes, sizeof(*batch) - lead_bytes, MADV_HUGEPAGE);
+	return batch;
+}
+
 struct op_batch *courier_make_batch(struct courier *courier)
 {
 	GPtrArray *spares = courier->spares;
 	struct op_batch *batch = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1)
-					     : g_new(struct op_batch, 1);
+					     : batch_new(!courier->made++);
 
 	memset(batch, 0, offsetof(struct op_batch, resolved));
 	return batch;

@@ -62,8 +62,9 @@ void graph_seal(struct graph *graph)
 			graph->reading = hash_mix(graph->reading, op_reading(node, false));
 			graph->listing = hash_mix(graph->listing, op_reading(node, true));
 		}
-		graph->outline = hash_mix(graph->outline + node->kind + node->flags,
-					  node->kind == OP_KERNEL ? op_outline(node) : node->copy.bytes);
+		graph->outline =
+			hash_mix(graph->outline + node->kind + node->flags,
+				 node->kind == OP_KERNEL ? op_outline(node) : node->copy.bytes);
 		graph->kernels += node->kind == OP_KERNEL;
 		graph->uploads += op_is_plain_upload(node);
 		graph->large_copies += op_crosses_link(node) && node->copy.bytes > SMALL_COPY_BYTES;

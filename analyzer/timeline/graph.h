@@ -18,7 +18,7 @@ struct graph {
 		listing; /* and for those that read the same weights, or all the same operands */
 	uint32_t large_copies; /* over a link */
 	GArray *weights;       /* uint32_t, in the order of use */
-	uint64_t outline; /* equal for graphs whose nodes have the same outlines */
+	uint64_t outline;      /* equal for graphs whose nodes have the same outlines */
 
 	/* Each launch changes the count, while another thread reads the rest. */
 	char apart[64];

@@ -14,7 +14,7 @@ struct lanes {
 	struct word_map threads;	   /* that have launched kernels -> member */
 	struct word_map contexts;	   /* -> the member that launched there last */
 	GArray *streams;		   /* stream index -> member */
-	uint64_t merges; /* of two lanes */
+	uint64_t merges;		   /* of two lanes */
 	uint32_t last_thread, last_lane;   /* the latest answer, until something is tied */
 	uint32_t tied_thread, tied_stream; /* by the latest launch */
 };

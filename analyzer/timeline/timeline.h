@@ -41,9 +41,8 @@ struct timeline {
 	uint64_t graph_versions;
 	struct courier *courier;
 	uint64_t most_nodes, defined_bytes; /* for the limits */
-	struct op blank; /* all zeros: a copy is several times as fast as the `rep stos` that clears
-			    one */
-	uint64_t layout; /* of the latest launch; see memory_refer() */
+	struct op blank;		/* all zeros: a copy of it is quicker than clearing an op */
+	uint64_t layout;		/* of the latest launch; see memory_refer() */
 	struct repeat repeats[REPEATS]; /* by likeness */
 };
 

@@ -142,5 +142,6 @@ void waiters_find(struct waiter_search *search, struct node *node)
 		return;
 	pass_back(node_before(node), node->held, node->gate);
 	if (node->op.kind == OP_WAIT)
-		pass_back(node_follow(node, node->cause), node->held, node->gate ? node->gate : node);
+		pass_back(node_follow(node, node->cause), node->held,
+			  node->gate ? node->gate : node);
 }

@@ -4,7 +4,7 @@
 #include "timeline/batch.h"
 
 struct waiter_search {
-	const struct node *end; /* of the batch's nodes */
+	const struct node *end;	  /* of the batch's nodes */
 	struct node *next_launch; /* in order of submission */
 };
 

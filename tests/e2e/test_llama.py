@@ -139,6 +139,7 @@ def test_bench_warm_up_counts_unless_skipped(build, tmp_path, env):
     llama.bench(MODELS["llama-q4"], env, 7, 0, repetitions=2, warmup=True)
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == [("prefill", 7)] * 3
     assert analyzer.values(build, "--skip", 1, tmp_path)["prefill.tokens"] == 14
+    assert "was skipped" in analyzer.gputap(build, "report", "--skip", 3, tmp_path).stdout
 
 
 def test_sequences_that_share_a_prompt_decode(build, tmp_path, env):

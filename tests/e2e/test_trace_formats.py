@@ -8,6 +8,7 @@ import os
 import random
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 
@@ -259,8 +260,12 @@ def test_a_csv_as_people_have_it(build, tmp_path, change_rows, dialect, change_t
 def test_a_rounded_size_never_passes_for_exact(build, tmp_path, size, rate, duration, expected):
     row = tracers.nsys_rows(run_of())[0]
     row |= {"Bytes (MB)": size, "Throughput (MB/s)": rate, "Duration (ns)": duration}
-    (copy,) = records(build, tracers.write_rows(tmp_path / "trace", [row]), types={"copy"})
+    path = tracers.write_rows(tmp_path / "trace", [row])
+    (copy,) = records(build, path, types={"copy"})
     assert (copy["bytes"], "inexact" in copy["flags"]) == expected
+    total = analyzer.report(build, path)["metrics"]["uploads.bytes"]
+    assert total["value"] == (copy["bytes"] or None)
+    assert total["value"] is None or (total["basis"] == "estimated") == expected[1]
 
 
 def test_rounded_times_are_told(build, tmp_path):
@@ -659,6 +664,19 @@ def test_reading_leaves_no_file_behind(build, tmp_path):
         argv = [build / "analyzer/gputap", "report", file]
         subprocess.run(argv, env=os.environ | {"TMPDIR": tmp_path}, check=True, capture_output=True)
     assert sorted(tmp_path.iterdir()) == before
+
+
+def test_a_signal_leaves_no_unpacked_copy(build, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    path = tracers.write_rpd(tmp_path / "trace", run_of())
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    env = os.environ | {"TMPDIR": tmp_path}
+    done = analyzer.gputap(build, "report", path, env=env, preexec_fn=limit_files)
+    assert done.returncode == -signal.SIGXFSZ
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

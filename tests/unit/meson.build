@@ -1,4 +1,4 @@
-foreach name : ['clock', 'digits', 'doctor', 'durations', 'energy', 'grid', 'ledger', 'peak', 'random', 'steps', 'study', 'words']
+foreach name : ['clock', 'digits', 'doctor', 'durations', 'energy', 'grid', 'ledger', 'peak', 'random', 'steps', 'study', 'word-map', 'words']
   test(
     'analyzer-' + name,
     executable('test-' + name, 'test-' + name + '.c', 'script.c', dependencies: analyzer_dep),

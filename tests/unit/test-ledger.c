@@ -47,6 +47,44 @@ static void test_a_stall_is_charged_to_the_copy(void)
 	assert_us(split.part_ns[PART_COMPUTE], 3100);
 }
 
+/* Each round has 17 ops, so the batches' edges fall at ever other places in it. */
+static struct split stalling_rounds(int rounds)
+{
+	struct script script;
+
+	script_init(&script);
+	courier_allow_threads(process_timeline(script.process)->courier);
+	for (int64_t at_us = 0; at_us < rounds * INT64_C(6010); at_us += 6010) {
+		script.now_us = at_us;
+		script_mark(&script, COMPUTE_STREAM, at_us + 2);
+		for (int i = 0; i < 7; i++)
+			script_launch(&script, 1, 1);
+		script_mark(&script, COMPUTE_STREAM, at_us + 1000);
+		script.now_us = at_us + 1500;
+		script_copy(&script, COPY_STREAM, DIRECTION_UPLOAD, 50000000);
+		script_mark(&script, COPY_STREAM, at_us + 3900);
+		script_event(&script, RECORD_EVENT_RECORD, COPY_STREAM, 7);
+		script_event(&script, RECORD_EVENT_WAIT, COMPUTE_STREAM, 7);
+		script_mark(&script, COMPUTE_STREAM, at_us + 3900);
+		script_launch(&script, 2, 1);
+		script_mark(&script, COMPUTE_STREAM, at_us + 6000);
+		script_sync(&script, COMPUTE_STREAM, at_us + 6002);
+	}
+	return split_of(&script);
+}
+
+/* One copy or kernel that lost its marks would move a millisecond. */
+static void test_no_time_is_lost_between_batches(void)
+{
+	const int rounds = 20 * BATCH_NODES / 17;
+	struct split one = stalling_rounds(1), all = stalling_rounds(rounds);
+
+	assert_us(one.part_ns[PART_COPY_WAIT], 2400);
+	assert_us(one.part_ns[PART_COMPUTE], 3100);
+	for (int part = PART_COMPUTE; part <= PART_COPY_WAIT; part++)
+		g_assert_cmpfloat_with_epsilon(all.part_ns[part], one.part_ns[part] * rounds, 5e5);
+}
+
 /* The host loses its processor inside the call, so the copy runs only from 4000 to 4400. */
 static void test_a_slow_call_is_no_copy_wait(void)
 {
@@ -242,6 +280,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/ledger/unmarked-edge", test_an_unmarked_edge_is_bounded);
 	g_test_add_func("/ledger/late-sync", test_a_late_sync_does_not_lengthen_a_small_copy);
 	g_test_add_func("/ledger/slow-call", test_a_slow_call_is_no_copy_wait);
+	g_test_add_func("/ledger/batches", test_no_time_is_lost_between_batches);
 	g_test_add_func("/ledger/collective", test_only_what_no_kernel_covers_is_collective);
 	g_test_add_func("/ledger/peer", test_a_device_waits_for_its_peer);
 	g_test_add_func("/ledger/spans", test_spans_agree_with_a_bitmap);
