@@ -49,13 +49,25 @@ bool anatomy_leads_narrowly(const struct anatomy *anatomy, uint64_t rows)
 	return true;
 }
 
+bool anatomy_repeats(const struct anatomy *anatomy, uint32_t kernel)
+{
+	for (size_t i = 0; i < anatomy->layers->len; i++)
+		if (grid_at(anatomy->layers, i)->kernel == kernel &&
+		    grid_at(anatomy->layers, i)->in_layers)
+			return true;
+	return false;
+}
+
 bool anatomy_prepares_inputs(const struct anatomy *anatomy)
 {
 	size_t small = 0;
 
-	for (size_t i = 0; i < anatomy->lead->len; i++)
-		small += grid_at(anatomy->lead, i)->blocks == 1 &&
-			 !grid_at(anatomy->lead, i)->replayed;
+	for (size_t i = 0; i < anatomy->lead->len; i++) {
+		const struct grid *grid = grid_at(anatomy->lead, i);
+
+		small += grid->blocks == 1 && !grid->replayed &&
+			 !anatomy_repeats(anatomy, grid->kernel);
+	}
 	return small >= PREPARING_LAUNCHES;
 }
 

@@ -74,7 +74,10 @@ size_t anatomy_head(const struct anatomy *anatomy, const struct pass *pass);
 /* Whether it computes only indices before its layers, as decoding does. */
 bool anatomy_leads_narrowly(const struct anatomy *anatomy, uint64_t rows);
 
-/* Whether several small launches come before its layers, so that it is seen from its start. */
+/* Whether its layers run the kernel. */
+bool anatomy_repeats(const struct anatomy *anatomy, uint32_t kernel);
+
+/* Whether small kernels of their own come before its layers, so that it is seen from its start. */
 bool anatomy_prepares_inputs(const struct anatomy *anatomy);
 
 /* A pipeline's earlier stages have no head, and what they read back is no result. */

@@ -124,6 +124,17 @@ static size_t count_inputs(const struct survey *survey, size_t first, size_t end
 	return inputs;
 }
 
+/* Whether a pass's inputs go up before the beat, with only indices computed between them. */
+static bool is_fed(const struct survey *survey, size_t beat)
+{
+	size_t first = beat;
+
+	while (first && beat - first < SAMPLER_MAX_SPAN &&
+	       survey->beats.all[first - 1].blocks <= INDEX_BLOCKS)
+		first--;
+	return count_inputs(survey, first, beat + 1) >= PASS_INPUTS;
+}
+
 static bool is_one_graph(const struct survey *survey, size_t first, size_t end)
 {
 	for (size_t i = first; i < end; i++)
@@ -268,7 +279,8 @@ static void search_run(struct survey *survey, size_t first, size_t end, int leve
 	struct verdict *verdict = end - first < 4 ? NULL : verdict_for(survey, first, end);
 
 	if (verdict && verdict->motif.period && !verdict->seamless && levels) {
-		g_autoptr(GArray) seams = seams_find(survey->beats.all + first, end - first);
+		g_autoptr(GArray) seams =
+			seams_find(survey->beats.all + first, end - first, is_fed(survey, first));
 		size_t from = first;
 
 		verdict->seamless = !seams->len;

@@ -56,7 +56,7 @@ static bool drops_its_grid(const struct sighting *seen, uint32_t depth)
 	if (seen->early && seen->late && !seen->recurs)
 		return true;
 	return seen->early && 4 * (uint64_t)seen->longest_absence > seen->in_layers &&
-	       ((uint64_t)seen->longest_absence * depth > 2 * (uint64_t)seen->in_layers ||
+	       ((uint64_t)seen->longest_absence * depth >= 2 * (uint64_t)seen->in_layers ||
 		seen->longest_absence >= SHORT_PERIOD);
 }
 
@@ -116,13 +116,13 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 	return census;
 }
 
-bool census_drops_rows(const struct census *census, uint32_t rows)
+unsigned census_kernels_leaving(const struct census *census, uint32_t rows)
 {
 	unsigned kinds = 0;
 
 	for (size_t i = 0; i < census->kernels->len; i++)
 		kinds += g_array_index(census->kernels, struct headcount, i).dropped_x == rows;
-	return kinds > 1;
+	return kinds;
 }
 
 void census_clear(struct census *census)

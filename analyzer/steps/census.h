@@ -21,8 +21,8 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 			  uint32_t least);
 void census_clear(struct census *census);
 
-/* Whether kernels that start with a block for each of the rows go on with other grids. */
-bool census_drops_rows(const struct census *census, uint32_t rows);
+/* The kernels that start with a block for each of the rows, and go on with other grids. */
+unsigned census_kernels_leaving(const struct census *census, uint32_t rows);
 
 enum depth { DEPTH_UNKNOWN, DEPTH_SAME, DEPTH_LESS, DEPTH_MORE };
 

@@ -87,16 +87,20 @@ void check_tokens(const struct counter *counter, const struct witnesses *witness
 	}
 }
 
-/* So few layers have no drafts. More of their kernels are another pass's, or show that the layers
- * are only a part of one. */
+/* Many of the layers' kernels around them are another pass's, or show that the layers are only a
+ * part of one. Drafts are much less, and a shallow model has none. */
 static bool overflows_its_layers(const struct anatomy *anatomy)
 {
 	const struct census *census = &anatomy->census;
 	uint32_t span = motif_span(&anatomy->motif);
+	bool shallow = span < DRAFTED_MIN_SPAN;
 
-	return span && span < DRAFTED_MIN_SPAN &&
-	       (anatomy->own_first || census->lead_launches >= span ||
-		(census->tail_launches > LAYER_MIN_KERNELS && 3 * census->tail_launches >= span));
+	if (!span)
+		return false;
+	if (anatomy->own_first ? shallow : census->lead_launches >= span)
+		return true;
+	return census->tail_launches > LAYER_MIN_KERNELS &&
+	       (shallow ? 3 : 2) * census->tail_launches >= span;
 }
 
 bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *reading)

@@ -165,7 +165,8 @@ static bool runs_eagerly(const GArray *grids, uint32_t x)
 static bool rests_on_stump(const struct claim *claim)
 {
 	return claim->tokens == 1 && claim->returned && claim->own.kernels == 1 &&
-	       !claim->anatomy->lead->len && !claim->witnesses->upload_count;
+	       !claim->anatomy->one_graph && !claim->anatomy->lead->len &&
+	       !claim->witnesses->upload_count;
 }
 
 /* A graph's own grids only bound the tokens. */
@@ -335,8 +336,10 @@ static bool may_be_multiple(const struct claim *claim)
 /* A second run of layers, of other kernels, may be another pass's. */
 static bool may_be_joined(const struct claim *claim)
 {
-	if (claim->tokens > COMMON_GRID &&
-	    census_drops_rows(&claim->anatomy->census, claim->tokens))
+	int leaving = census_kernels_leaving(&claim->anatomy->census, claim->tokens);
+
+	if (claim->tokens > COMMON_GRID && leaving &&
+	    (leaving > 1 || (claim->own.kernels == 1 && claim->anatomy->motif.depth > 2)))
 		return true;
 	if (claim->anatomy->own_first && !claim->uploaded && !claim->sampled)
 		return true;

@@ -8,7 +8,6 @@
 #define SHALLOW_MIN_STRENGTH 3
 /* No more are needed to gather the results of a run of passes. */
 #define HEAD_LAUNCHES 4
-#define DRAFT_SITES 3
 
 /* A stretch of pairs that are rare. */
 struct site {
@@ -22,6 +21,7 @@ struct search {
 	const struct beat *beats;
 	const struct pair *pairs;
 	size_t count;
+	bool fed;
 	uint32_t period;
 	GArray *sites;
 };
@@ -100,22 +100,10 @@ static void drop_outdone(struct search *search)
 	g_array_set_size(search->sites, kept);
 }
 
-/* A drafting layer after the head repeats launches from far before it, which makes sites too. */
-static const struct site *last_even_site(const struct search *search)
-{
-	size_t last = search->sites->len - 1;
-	uint64_t reach = site_at(search, last / 2)->reach;
-
-	for (size_t i = last; i > last / 2 && i + DRAFT_SITES >= last; i--)
-		if (site_at(search, i)->reach <= reach + reach / 2)
-			return site_at(search, i);
-	return site_at(search, last);
-}
-
 /* Whether more of the layers follow the last site, and then launches that came nowhere else. */
 static bool ends_with_own_head(const struct search *search)
 {
-	const struct site *site = last_even_site(search);
+	const struct site *site = site_at(search, search->sites->len - 1);
 	size_t common = 0, unique = 0, strange = 0;
 	bool reads = false;
 
@@ -160,7 +148,7 @@ static bool holds_pass(const struct search *search, size_t first, size_t end, ui
 
 	if (motif.depth >= GROUP_LAYERS - 1 && motif.square)
 		return true;
-	return strength >= SHALLOW_MIN_STRENGTH && search->sites->len > 1 &&
+	return !search->fed && strength >= SHALLOW_MIN_STRENGTH && search->sites->len > 1 &&
 	       motif_fills(&motif, end - first) && !is_group_of_layers(pairs, end - first);
 }
 
@@ -213,7 +201,7 @@ static void add_seams(const struct search *search, GArray *seams)
 	}
 }
 
-GArray *seams_find(const struct beat *beats, size_t count)
+GArray *seams_find(const struct beat *beats, size_t count, bool fed)
 {
 	/* In periods, which may be a third of a layer where its kernels repeat within it. */
 	static const uint32_t reaches[] = {3 * GROUP_LAYERS, GROUP_LAYERS, 5, 2};
@@ -222,7 +210,7 @@ GArray *seams_find(const struct beat *beats, size_t count)
 
 	for (int likeness = LIKE_CALLS; likeness <= LIKE_GRIDS && !seams->len; likeness++) {
 		g_autofree struct pair *pairs = pairs_find(beats, count, likeness);
-		struct search search = {beats, pairs, count, .sites = sites};
+		struct search search = {beats, pairs, count, fed, .sites = sites};
 
 		search.period = find_period(&search);
 		for (size_t i = 0; i < G_N_ELEMENTS(reaches) && !seams->len; i++)

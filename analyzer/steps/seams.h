@@ -7,5 +7,6 @@
 
 #include "steps/beats.h"
 
-/* The beats, as uint32_t and in order, before which the run may be cut. To be freed. */
-GArray *seams_find(const struct beat *beats, size_t count);
+/* The beats, as uint32_t and in order, before which the run may be cut. To be freed. `fed` says
+ * that a whole set of inputs went up before it, as it would before each of several passes. */
+GArray *seams_find(const struct beat *beats, size_t count, bool fed);

@@ -66,20 +66,11 @@ struct support support_consensus(const struct anatomy *anatomy)
 	return best;
 }
 
-static bool layers_run(const struct anatomy *anatomy, uint32_t kernel)
-{
-	for (size_t i = 0; i < anatomy->layers->len; i++)
-		if (grid_at(anatomy->layers, i)->kernel == kernel &&
-		    grid_at(anatomy->layers, i)->in_layers)
-			return true;
-	return false;
-}
-
 bool support_gathers(const struct anatomy *anatomy, uint64_t rows)
 {
 	for (size_t i = 0; i < anatomy->lead->len && rows > FEW_TOKENS; i++)
 		if (!grid_at(anatomy->lead, i)->rows && grid_at(anatomy->lead, i)->x == rows &&
-		    !layers_run(anatomy, grid_at(anatomy->lead, i)->kernel))
+		    !anatomy_repeats(anatomy, grid_at(anatomy->lead, i)->kernel))
 			return true;
 	return false;
 }
