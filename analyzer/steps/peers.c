@@ -57,11 +57,16 @@ static enum depth compare_depths(const struct anatomy *a, const struct anatomy *
 	return depth == DEPTH_MORE && a->sweeps ? DEPTH_UNKNOWN : depth;
 }
 
-/* A draft has a token for each sequence, and the pass that verifies it has more. */
+/* A draft has a token for each sequence, and the pass that verifies it has more. A pass over the
+ * same weights is deeper only by the drafts that were swept with it. */
 static bool may_draft_for(struct neighbours near, const struct member *peer)
 {
 	const struct count *count = candidate_count(near.steps[0], near.counter);
+	const struct anatomy *own = candidate_anatomy(near.steps[0]);
+	const struct anatomy *other = peer->witnesses->anatomy;
 
+	if (own->sweeps && other->sweeps && anatomy_is_kin(own, other))
+		return false;
 	return count->tokens == count->outputs && peer->claimed > count->tokens;
 }
 
