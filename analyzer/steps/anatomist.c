@@ -335,6 +335,18 @@ static size_t find_own_first(const struct anatomy *anatomy, const struct specime
 	return 0;
 }
 
+/* What comes before a read-back and a whole set of inputs is an earlier pass's. */
+static size_t find_lead(const struct specimen *specimen, size_t own_first)
+{
+	size_t first = specimen->first;
+
+	while (first > own_first && specimen->first - first < GRID_LIMIT &&
+	       !(specimen->beats[first].before & AFTER_READ_BACK &&
+		 specimen->beats[first].inputs >= INPUT_UPLOADS))
+		first--;
+	return first;
+}
+
 static int64_t beat_bulk(const struct beat *beat)
 {
 	const struct op *op = beat->launch;
@@ -407,7 +419,7 @@ static void find_layers(struct anatomy *anatomy, struct specimen *specimen)
 		specimen->end--;
 }
 
-static void find_replay(struct anatomy *anatomy, const struct specimen *specimen)
+static void find_replay(struct anatomy *anatomy, struct specimen *specimen)
 {
 	size_t margin = (specimen->end - specimen->first) / 8;
 	const struct beat *early = &specimen->beats[specimen->first + margin];
@@ -420,6 +432,9 @@ static void find_replay(struct anatomy *anatomy, const struct specimen *specimen
 	anatomy->one_graph = early->replayed && late->replayed &&
 			     pass_op(specimen->pass, early->op)->call_begin_ns ==
 				     pass_op(specimen->pass, late->op)->call_begin_ns;
+	/* A drafting layer can draw the sampler before it into the layers. */
+	while (anatomy->one_graph && !specimen->beats[specimen->end - 1].replayed)
+		specimen->end--;
 }
 
 static void dissect(struct anatomy *anatomy, struct specimen *specimen)
@@ -441,9 +456,7 @@ static void dissect(struct anatomy *anatomy, struct specimen *specimen)
 		if (is_layers_pair(anatomy, specimen, i))
 			tail_end = i - 1;
 
-	anatomy->lead =
-		list_grids(specimen, MAX(own_first + GRID_LIMIT, specimen->first) - GRID_LIMIT,
-			   specimen->first);
+	anatomy->lead = list_grids(specimen, find_lead(specimen, own_first), specimen->first);
 	anatomy->tail = list_grids(specimen, specimen->end, tail_end);
 	anatomy->census = census_take(specimen->beats,
 				      (struct extent){own_first, specimen->first, specimen->end,

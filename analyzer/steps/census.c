@@ -4,12 +4,14 @@
 
 struct headcount {
 	uint32_t kernel, launches;
-	uint32_t own_launches; /* leaving out drafts */
-	uint32_t dropped_x;    /* its first grid, if many layers have another; else 0 */
+	uint32_t own_launches;	      /* leaving out drafts */
+	uint32_t first_x;	      /* its first grid in the layers */
+	bool leaves, wavers, arrives; /* see struct turnover */
 };
 
 struct sighting {
 	uint32_t launches, own_launches, lead_launches, in_layers;
+	uint32_t absences; /* launches in the layers that do not have its first grid */
 	uint32_t first_x, first_blocks, most_blocks, lead_blocks;
 	bool early, late; /* in the layers' first quarter, and in their second half */
 	bool recurs;	  /* there, with its first grid */
@@ -26,6 +28,7 @@ static void sight_in_layers(struct sighting *sighting, const struct beat *beat, 
 	}
 	sighting->most_blocks = MAX(sighting->most_blocks, blocks ? blocks : UINT32_MAX);
 	sighting->absence = blocks == sighting->first_blocks ? 0 : sighting->absence + 1;
+	sighting->absences += blocks != sighting->first_blocks;
 	sighting->longest_absence = MAX(sighting->longest_absence, sighting->absence);
 	sighting->early |= quarter == 0;
 	sighting->late |= quarter >= 2;
@@ -87,16 +90,24 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 	sight(sightings, beats, extent);
 	for (uint32_t kernel = 0; kernel < kernel_limit; kernel++) {
 		const struct sighting *seen = &sightings[kernel];
-		struct headcount count = {kernel, seen->launches, seen->own_launches,
-					  drops_its_grid(seen, extent.depth) ? seen->first_x : 0};
+		bool is_foreign = seen->lead_launches && seen->lead_blocks != seen->first_blocks &&
+				  seen->lead_blocks != seen->most_blocks;
+		struct headcount count = {
+			.kernel = kernel,
+			.launches = seen->launches,
+			.own_launches = seen->own_launches,
+			.first_x = seen->first_x,
+			.leaves = drops_its_grid(seen, extent.depth),
+			.wavers = 2 * seen->absences > seen->in_layers,
+			.arrives = is_foreign && seen->lead_launches > 1,
+		};
 
 		if (!seen->in_layers || seen->launches < least)
 			continue;
 		g_array_append_val(census.kernels, count);
 		lasting += seen->early && seen->late;
 		changed += seen->early && seen->late && !seen->recurs;
-		foreign += seen->lead_launches && seen->lead_blocks != seen->first_blocks &&
-			   seen->lead_blocks != seen->most_blocks;
+		foreign += is_foreign;
 		outsized += seen->lead_blocks > seen->most_blocks;
 		census.lead_launches += seen->lead_launches;
 		census.tail_launches += seen->launches - seen->lead_launches - seen->in_layers;
@@ -116,13 +127,19 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 	return census;
 }
 
-unsigned census_kernels_leaving(const struct census *census, uint32_t rows)
+struct turnover census_turnover(const struct census *census, uint32_t rows)
 {
-	unsigned kinds = 0;
+	struct turnover turnover = {0};
 
-	for (size_t i = 0; i < census->kernels->len; i++)
-		kinds += g_array_index(census->kernels, struct headcount, i).dropped_x == rows;
-	return kinds;
+	for (size_t i = 0; i < census->kernels->len; i++) {
+		const struct headcount *count =
+			&g_array_index(census->kernels, struct headcount, i);
+
+		turnover.leaving += count->first_x == rows && count->leaves;
+		turnover.wavering += count->first_x == rows && count->wavers;
+		turnover.arriving += count->first_x == rows && count->arrives;
+	}
+	return turnover;
 }
 
 void census_clear(struct census *census)

@@ -21,8 +21,14 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 			  uint32_t least);
 void census_clear(struct census *census);
 
-/* The kernels that start with a block for each of the rows, and go on with other grids. */
-unsigned census_kernels_leaving(const struct census *census, uint32_t rows);
+/* Of the kernels that start the layers with a block for each of some rows: */
+struct turnover {
+	unsigned leaving;  /* those that go on with other grids */
+	unsigned wavering; /* those that have other grids more often than not */
+	unsigned arriving; /* those that ran several times before the layers, with another */
+};
+
+struct turnover census_turnover(const struct census *census, uint32_t rows);
 
 enum depth { DEPTH_UNKNOWN, DEPTH_SAME, DEPTH_LESS, DEPTH_MORE };
 

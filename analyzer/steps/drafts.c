@@ -83,8 +83,10 @@ static bool ends_round(struct counter *counter, struct candidate **queue, size_t
 		return true;
 	if (!target->pass.has_output && !verified->sampled)
 		return false;
+	/* Layers that read back may be the parts of a prompt's pass, cut at one that does not. */
 	if (!drafted || !verified->tokens)
-		return passes > 1 && candidate_anatomy(target)->one_graph;
+		return passes > 1 && candidate_anatomy(target)->one_graph &&
+		       !candidate_anatomy(draft)->copies_inside;
 	/* A prompt may ride along. */
 	if (passes > 1 && verified->outputs > drafted &&
 	    anatomy_is_shallower(candidate_anatomy(draft), candidate_anatomy(target)))

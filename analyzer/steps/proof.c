@@ -236,13 +236,18 @@ static bool is_padding(const struct claim *claim)
 	return false;
 }
 
+static bool has_as_many_kernels(const struct claim *claim, uint32_t rows)
+{
+	return support_of(claim->anatomy, rows, 0).kernels >= MAX(claim->own.kernels, 1);
+}
+
 static bool fits_as_well(const struct claim *claim, uint32_t rows)
 {
 	const struct witnesses *witnesses = claim->witnesses;
 
 	return witnesses_uploads_of(witnesses, 2 * (uint64_t)rows) &&
 	       (witnesses_uploads_of(witnesses, rows) || witnesses_moves_of(witnesses, rows)) &&
-	       support_of(claim->anatomy, rows, 0).kernels >= MAX(claim->own.kernels, 1);
+	       has_as_many_kernels(claim, rows);
 }
 
 /* Other rows are uploaded in both widths too: fewer with as many kernels, or those of a
@@ -260,7 +265,8 @@ static bool is_outbid(const struct claim *claim)
 		return true;
 	/* There is an offset more than there are sequences. */
 	if (!at_norm && tokens > COMMON_GRID && !claim->both_widths &&
-	    fits_as_well(claim, tokens - 1))
+	    (fits_as_well(claim, tokens - 1) ||
+	     (claim->narrowed == tokens - 1 && has_as_many_kernels(claim, tokens - 1))))
 		return true;
 	for (size_t i = 0; i < layers->len; i++) {
 		uint32_t rows = grid_at(layers, i)->replayed ? 0 : grid_at(layers, i)->rows;
@@ -336,10 +342,17 @@ static bool may_be_multiple(const struct claim *claim)
 /* A second run of layers, of other kernels, may be another pass's. */
 static bool may_be_joined(const struct claim *claim)
 {
-	int leaving = census_kernels_leaving(&claim->anatomy->census, claim->tokens);
+	struct turnover turnover = census_turnover(&claim->anatomy->census, claim->tokens);
 
-	if (claim->tokens > COMMON_GRID && leaving &&
-	    (leaving > 1 || (claim->own.kernels == 1 && claim->anatomy->motif.depth > 2)))
+	if (turnover.leaving >= (claim->tokens > COMMON_GRID ? 2 : LAYER_MIN_KERNELS))
+		return true;
+	if (claim->tokens > COMMON_GRID && turnover.wavering >= LAYER_MIN_KERNELS &&
+	    !claim->sampled && !claim->returned)
+		return true;
+	if (claim->tokens > COMMON_GRID && turnover.leaving && claim->own.kernels == 1 &&
+	    claim->anatomy->motif.depth > 2)
+		return true;
+	if (turnover.arriving > 1 && !claim->uploaded && !claim->anatomy->own_first)
 		return true;
 	if (claim->anatomy->own_first && !claim->uploaded && !claim->sampled)
 		return true;

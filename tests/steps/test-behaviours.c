@@ -98,6 +98,12 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		2933045, /* a loss looks like the id of a verifying step */
 		3046619, /* the trace ends in a layer with few experts */
 		3206331, /* a prompt's ids fit its batch's sequences */
+		4043116, /* a draft's pass is swept with a prompt's */
+		5146632, /* the trace starts in the last layer of a prompt */
+		5204977, /* two equal passes are joined to a smaller one */
+		5253519, /* an encoder's passes are all joined, and the first size recurs */
+		5377866, /* a drafting layer draws the sampler into the layers */
+		5783077, /* the offsets are the only upload that is left */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
@@ -105,6 +111,11 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 
 		g_assert_cmpuint(score.wrong_tokens + score.false_decodes + score.extra, ==, 0);
 	}
+}
+
+static void test_parts_of_a_pass_are_no_drafts(void)
+{
+	g_assert_cmpuint(score_seeds(5712555, 1, g_test_message).wrong_tokens, ==, 0);
 }
 
 int main(int argc, char **argv)
@@ -117,5 +128,6 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/behaviours/score", test_steps_are_found_whatever_the_engine_does);
 	g_test_add_func("/behaviours/chance", test_witnesses_that_agree_by_chance_give_no_count);
+	g_test_add_func("/behaviours/parts", test_parts_of_a_pass_are_no_drafts);
 	return g_test_run();
 }
