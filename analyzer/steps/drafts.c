@@ -59,6 +59,14 @@ static bool drafts_evenly(struct counter *counter, struct candidate **passes, si
 	return tokens && tokens <= GRAPH_MAX_ROWS;
 }
 
+/* With no counts to go by. Layers that read back may be the parts of a prompt's pass, cut at one
+ * that does not; and the model's own pass may seem shallow, though it launches as much. */
+static bool drafts_unseen(const struct anatomy *draft, const struct anatomy *target)
+{
+	return target->one_graph && !draft->copies_inside &&
+	       census_compare(&draft->census, &target->census, false) != DEPTH_SAME;
+}
+
 /* Whether the latest candidate verifies what the passes before it drafted, a token a pass. */
 static bool ends_round(struct counter *counter, struct candidate **queue, size_t count)
 {
@@ -83,10 +91,9 @@ static bool ends_round(struct counter *counter, struct candidate **queue, size_t
 		return true;
 	if (!target->pass.has_output && !verified->sampled)
 		return false;
-	/* Layers that read back may be the parts of a prompt's pass, cut at one that does not. */
 	if (!drafted || !verified->tokens)
-		return passes > 1 && candidate_anatomy(target)->one_graph &&
-		       !candidate_anatomy(draft)->copies_inside;
+		return passes > 1 &&
+		       drafts_unseen(candidate_anatomy(draft), candidate_anatomy(target));
 	/* A prompt may ride along. */
 	if (passes > 1 && verified->outputs > drafted &&
 	    anatomy_is_shallower(candidate_anatomy(draft), candidate_anatomy(target)))

@@ -104,6 +104,8 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		5253519, /* an encoder's passes are all joined, and the first size recurs */
 		5377866, /* a drafting layer draws the sampler into the layers */
 		5783077, /* the offsets are the only upload that is left */
+		6071238, /* a stage's own pass seems shallow, and has no count */
+		6502203, /* a drafting layer is of the kind that the model has fewest of */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
