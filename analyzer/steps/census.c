@@ -37,7 +37,9 @@ static void sight_in_layers(struct sighting *sighting, const struct beat *beat, 
 
 static void sight(struct sighting *sightings, const struct beat *beats, struct extent extent)
 {
-	size_t quarter = (extent.layers_end - extent.layers_first + 3) / 4;
+	size_t span = extent.layers_end - extent.layers_first;
+	/* The second of two layers starts before the middle, if the last norm is among them. */
+	size_t quarter = extent.depth == 2 ? MAX(span / 5, 1) : (span + 3) / 4;
 
 	for (size_t i = 0; i < extent.count; i++) {
 		struct sighting *sighting = &sightings[beats[i].kernel];

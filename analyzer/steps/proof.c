@@ -261,7 +261,8 @@ static bool is_outbid(const struct claim *claim)
 	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS && fits_as_well(claim, tokens / 2))
 		return true;
 	if (!at_norm && tokens <= COMMON_GRID && !claim->sampled && !claim->returned &&
-	    !claim->both_widths && witnesses_feed_more(claim->witnesses, tokens))
+	    !claim->both_widths && !(claim->count->measured && claim->uploaded && claim->moved) &&
+	    witnesses_feed_more(claim->witnesses, tokens))
 		return true;
 	/* There is an offset more than there are sequences. */
 	if (!at_norm && tokens > COMMON_GRID && !claim->both_widths &&
