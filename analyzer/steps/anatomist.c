@@ -294,8 +294,8 @@ static bool is_layers_pair(const struct anatomy *anatomy, const struct specimen 
 	const struct pair *pair = &specimen->pairs[index];
 	uint32_t depth = anatomy->motif.depth;
 	/* A drafting layer attends, as only one in four of a deep model's may. */
-	bool any_kind = index >= specimen->end && depth >= 2 * SAMPLED_LAYERS;
-	uint32_t least = any_kind ? depth / 4 : depth / 2 + 1;
+	bool any_kind = index >= specimen->end && depth >= SAMPLED_LAYERS;
+	uint32_t least = depth / (any_kind ? 4 : 2) + 1;
 
 	return pair->count >= MAX(anatomy->motif.least, least) &&
 	       (index < specimen->first || pair->first < specimen->end);

@@ -6,6 +6,7 @@ struct headcount {
 	uint32_t kernel, launches;
 	uint32_t own_launches;	      /* leaving out drafts */
 	uint32_t first_x;	      /* its first grid in the layers */
+	uint32_t lead_blocks;	      /* its largest before them */
 	bool leaves, wavers, arrives; /* see struct turnover */
 };
 
@@ -99,6 +100,7 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 			.launches = seen->launches,
 			.own_launches = seen->own_launches,
 			.first_x = seen->first_x,
+			.lead_blocks = seen->lead_blocks,
 			.leaves = drops_its_grid(seen, extent.depth),
 			.wavers = 2 * seen->absences > seen->in_layers,
 			.arrives = is_foreign && seen->lead_launches > 1,
@@ -139,6 +141,7 @@ struct turnover census_turnover(const struct census *census, uint32_t rows)
 
 		turnover.leaving += count->first_x == rows && count->leaves;
 		turnover.wavering += count->first_x == rows && count->wavers;
+		turnover.departed += count->lead_blocks == rows && count->arrives;
 		turnover.arriving += count->first_x == rows && count->arrives;
 	}
 	return turnover;

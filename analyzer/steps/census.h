@@ -21,10 +21,11 @@ struct census census_take(const struct beat *beats, struct extent extent, size_t
 			  uint32_t least);
 void census_clear(struct census *census);
 
-/* Of the kernels that start the layers with a block for each of some rows: */
+/* Of the layers' kernels that run a block for each of some rows: */
 struct turnover {
-	unsigned leaving;  /* those that go on with other grids */
+	unsigned leaving;  /* those that start so, and go on with other grids */
 	unsigned wavering; /* those that have other grids more often than not */
+	unsigned departed; /* those that did so several times before the layers, and not in them */
 	unsigned arriving; /* those that ran several times before the layers, with another */
 };
 

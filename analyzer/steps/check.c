@@ -89,7 +89,7 @@ void check_tokens(const struct counter *counter, const struct witnesses *witness
 
 /* Many of the layers' kernels around them are another pass's, or show that the layers are only a
  * part of one. Drafts are much less, and a shallow model has none. */
-static bool overflows_its_layers(const struct anatomy *anatomy)
+static bool overflows_its_layers(const struct anatomy *anatomy, const struct reading *reading)
 {
 	const struct census *census = &anatomy->census;
 	uint32_t span = motif_span(&anatomy->motif);
@@ -97,7 +97,8 @@ static bool overflows_its_layers(const struct anatomy *anatomy)
 
 	if (!span)
 		return false;
-	if (anatomy->own_first ? shallow : census->lead_launches >= span)
+	if (anatomy->own_first ? shallow
+			       : (reading->tokens ? 1 : 2) * census->lead_launches >= span)
 		return true;
 	return census->tail_launches > LAYER_MIN_KERNELS &&
 	       (shallow ? 3 : 2) * census->tail_launches >= span;
@@ -112,7 +113,7 @@ bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *
 		return false;
 	if (anatomy->sealed || anatomy->sweeps)
 		return true;
-	if (overflows_its_layers(anatomy))
+	if (overflows_its_layers(anatomy, reading))
 		return false;
 	/* Where ids come straight from the layers, or inputs go up amid them, each holds a head. */
 	if (anatomy->tail->len || witnesses->output_bytes >= LOGITS_MIN_BYTES)

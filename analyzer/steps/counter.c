@@ -145,10 +145,17 @@ static bool only_uploads_more(const struct witnesses *witnesses, uint32_t rows)
 }
 
 /* An engine that decodes in one graph runs in pieces only for a prompt. */
-static bool leaves_whole_graph(const struct anatomy *anatomy, const struct yardstick *yardstick)
+static bool hides_prompt(const struct counter *counter, const struct witnesses *witnesses,
+			 const struct reading *reading, uint32_t rows)
 {
-	return yardstick->anatomy && yardstick->anatomy->one_graph && anatomy->replayed &&
-	       !anatomy->one_graph;
+	const struct anatomy *anatomy = witnesses->anatomy;
+	const struct anatomy *decoding = yardstick_for(counter, anatomy)->anatomy;
+
+	if (!decoding || !decoding->one_graph || !anatomy->replayed || anatomy->one_graph ||
+	    reading->exact || (reading->firm && witnesses->upload_count > LAYER_MIN_KERNELS))
+		return false;
+	return MAX(reading->padded, rulers_measure(&counter->rulers, anatomy).rows) > rows ||
+	       (rows && reading_is_too_few(witnesses, rows));
 }
 
 /* Whether the layers ran no more rows than the sampler shows. */
@@ -198,10 +205,7 @@ static void count_tokens(const struct counter *counter, const struct witnesses *
 		count->reading = (struct reading){0};
 		count->wider = true;
 	} else if (count->tokens == rows &&
-		   MAX(count->reading.padded, rulers_measure(&counter->rulers, anatomy).rows) >
-			   rows &&
-		   (!count->reading.firm || witnesses->upload_count <= LAYER_MIN_KERNELS) &&
-		   leaves_whole_graph(anatomy, yardstick) && !count->reading.exact) {
+		   hides_prompt(counter, witnesses, &count->reading, rows)) {
 		*count = (struct count){.outputs = rows, .wider = true};
 	} else if (count->tokens) {
 		if (inputs_are_padded(witnesses, count->tokens, rows) &&

@@ -14,6 +14,7 @@ void peers_clear(struct peers *peers)
 {
 	for (size_t i = 0; i < PEERS_A_SIDE; i++)
 		g_clear_pointer(&peers->earlier[i].witnesses.anatomy, anatomy_unref);
+	g_clear_pointer(&peers->counted, anatomy_unref);
 	peers->count = 0;
 }
 
@@ -24,6 +25,10 @@ void peers_add(struct peers *peers, const struct candidate *step, uint32_t token
 	g_clear_pointer(&peer->witnesses.anatomy, anatomy_unref);
 	*peer = (struct peer){step->witnesses, tokens, step->count.tokens};
 	anatomy_ref(step->witnesses.anatomy);
+	if (tokens && peers->counted != step->witnesses.anatomy) {
+		g_clear_pointer(&peers->counted, anatomy_unref);
+		peers->counted = anatomy_ref(step->witnesses.anatomy);
+	}
 }
 
 const struct anatomy *peers_latest(const struct peers *peers)
@@ -70,6 +75,16 @@ static bool may_draft_for(struct neighbours near, const struct member *peer)
 	return count->tokens == count->outputs && peer->claimed > count->tokens;
 }
 
+/* The parts of a pass that was cut between its layers may outnumber the steps around them. */
+static bool is_part(struct neighbours near)
+{
+	const struct witnesses *own = &near.steps[0]->witnesses;
+
+	return near.peers->counted && !own->upload_count &&
+	       own->anatomy->lead->len == own->anatomy->census.lead_launches &&
+	       compare_depths(own->anatomy, near.peers->counted, true) == DEPTH_LESS;
+}
+
 /* Drafts may outnumber the steps, but lie between deeper passes. */
 bool peers_show_one_pass(struct neighbours near)
 {
@@ -79,6 +94,8 @@ bool peers_show_one_pass(struct neighbours near)
 	bool deeper_before = false, deeper_after = false, like_after_that = false;
 	int votes = 0;
 
+	if (is_part(near))
+		return false;
 	gather(&circle, near);
 	for (size_t i = 0; i < circle.count; i++)
 		drafting += circle.peers[i].witnesses->anatomy->drafts;

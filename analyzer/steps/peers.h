@@ -16,6 +16,7 @@ struct peer {
 struct peers {
 	struct peer earlier[PEERS_A_SIDE];
 	uint64_t count;
+	struct anatomy *counted; /* a reference: of the latest that got a count, however long ago */
 };
 
 /* The step to be judged, and those that follow. */

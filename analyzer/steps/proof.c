@@ -179,10 +179,14 @@ static bool rests_on_graph(const struct claim *claim)
 
 /* Whether that sure grid is rather the tokens' own than `claim`'s. It may be their padding, or a
  * fixed one. */
-static bool is_rival(const struct claim *claim, uint32_t rows)
+static bool is_rival(const struct claim *claim, const struct support *rival)
 {
-	uint32_t tokens = claim->tokens;
+	uint32_t tokens = claim->tokens, rows = rival->rows;
 
+	if (!claim->anatomy->replayed && !claim->anatomy->unsure_of_graphs &&
+	    rival->place >= PLACE_FIRST &&
+	    rival->kernels >= LAYER_MIN_KERNELS * MAX(claim->own.kernels, 1))
+		return true;
 	if (rows > tokens)
 		return !claim->own.place && !claim->anatomy->one_graph &&
 		       rows > rows_power_of_two(tokens) && rows_pad_to(tokens, rows);
@@ -209,7 +213,7 @@ static bool norm_disagrees(const struct claim *claim)
 
 		struct support rival = support_of(anatomy, grid->rows, 0);
 
-		if (support_is_sure(&rival) && is_rival(claim, rival.rows))
+		if (support_is_sure(&rival) && is_rival(claim, &rival))
 			return true;
 	}
 	return false;
@@ -353,9 +357,11 @@ static bool may_be_joined(const struct claim *claim)
 	if (claim->tokens > COMMON_GRID && turnover.leaving && claim->own.kernels == 1 &&
 	    claim->anatomy->motif.depth > 2)
 		return true;
-	if (turnover.arriving > 1 && !claim->uploaded && !claim->anatomy->own_first)
+	if (!claim->anatomy->own_first &&
+	    ((turnover.arriving > 1 && !claim->uploaded) ||
+	     (turnover.departed && !claim->own.place && claim->tokens > FEW_TOKENS)))
 		return true;
-	if (claim->anatomy->own_first && !claim->uploaded && !claim->sampled)
+	if (claim->anatomy->drafts && !claim->uploaded && !claim->sampled)
 		return true;
 	return claim->anatomy->lopsided && !claim->uploaded && !claim->count->measured &&
 	       claim->anatomy->lead->len > motif_span(&claim->anatomy->motif);
@@ -379,6 +385,19 @@ static bool may_be_one_graph(const struct claim *claim, const struct counter *co
 	return !anatomy->low_blocks || claim->both_widths || support_is_strong(&padded);
 }
 
+/* A kernel over one row's vocabulary may have as many blocks as a prompt has tokens. */
+static bool samples_all(const struct witnesses *witnesses, uint32_t tokens, uint32_t narrowed)
+{
+	if (narrowed == tokens)
+		return true;
+	if (!sampler_shows(witnesses->anatomy, tokens) ||
+	    (narrowed == 1 && tokens > FEW_TOKENS && witnesses_return_rows(witnesses, 1)))
+		return false;
+	return narrowed <= 1 || witnesses->anatomy->drafts ||
+	       (witnesses_return_rows(witnesses, tokens) &&
+		witnesses_upload_rows(witnesses, tokens));
+}
+
 bool proof_holds(const struct counter *counter, const struct witnesses *witnesses,
 		 const struct count *count)
 {
@@ -398,10 +417,7 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 		.returned = witnesses_return_rows(witnesses, tokens),
 		.both_widths = witnesses_upload_both(witnesses, tokens),
 		.narrowed = narrowed,
-		.sampled = narrowed == tokens || (sampler_shows(anatomy, tokens) &&
-						  (narrowed <= 1 || anatomy->drafts ||
-						   (witnesses_return_rows(witnesses, tokens) &&
-						    witnesses_upload_rows(witnesses, tokens)))),
+		.sampled = samples_all(witnesses, tokens, narrowed),
 	};
 
 	if (is_padding(&claim) || is_outbid(&claim) || may_be_multiple(&claim) ||

@@ -88,7 +88,9 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		2095044, /* a router runs kernels of one block for two rows */
 		2115506, /* the embedding gathers half of what the layers agree on */
 		2194351, /* an encoder's grids are taken for its tokens */
+		2329888, /* a mixed step's tokens divide by its sequences */
 		2363998, /* an encoder's batches shrink as a decode batch does */
+		2430735, /* one row's logits are as wide as joined prompts */
 		2483810, /* whole passes are taken for layers */
 		2500160, /* a whole pass is taken for the next one's draft */
 		2573427, /* the trace ends between a streamer's ids and the flag */
@@ -98,6 +100,8 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		2933045, /* a loss looks like the id of a verifying step */
 		3046619, /* the trace ends in a layer with few experts */
 		3206331, /* a prompt's ids fit its batch's sequences */
+		3532483, /* the first of many joined passes has the inputs */
+		3661549, /* a drafting layer is like only three of its model's */
 		4043116, /* a draft's pass is swept with a prompt's */
 		5146632, /* the trace starts in the last layer of a prompt */
 		5204977, /* two equal passes are joined to a smaller one */
@@ -106,6 +110,8 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		5783077, /* the offsets are the only upload that is left */
 		6071238, /* a stage's own pass seems shallow, and has no count */
 		6502203, /* a drafting layer is of the kind that the model has fewest of */
+		6952200, /* a last stage's joined passes look like one and its drafts */
+		7110376, /* a collective of one block ends a prompt of two tokens */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
@@ -115,9 +121,18 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 	}
 }
 
-static void test_parts_of_a_pass_are_no_drafts(void)
+static void test_parts_of_a_pass_get_no_count(void)
 {
-	g_assert_cmpuint(score_seeds(5712555, 1, g_test_message).wrong_tokens, ==, 0);
+	static const guint32 seeds[] = {
+		2119095, /* a padded graph is cut, in a trace without calls */
+		4279192, /* most of a part's layers lie before its motif */
+		4424411, /* the last part has the sampler */
+		4670711, /* the parts outnumber the steps in sight */
+		5712555, /* a prompt's halves look like drafts */
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
+		g_assert_cmpuint(score_seeds(seeds[i], 1, g_test_message).wrong_tokens, ==, 0);
 }
 
 int main(int argc, char **argv)
@@ -130,6 +145,6 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/behaviours/score", test_steps_are_found_whatever_the_engine_does);
 	g_test_add_func("/behaviours/chance", test_witnesses_that_agree_by_chance_give_no_count);
-	g_test_add_func("/behaviours/parts", test_parts_of_a_pass_are_no_drafts);
+	g_test_add_func("/behaviours/parts", test_parts_of_a_pass_get_no_count);
 	return g_test_run();
 }
