@@ -6,11 +6,12 @@
 #define STALE_NS 1000000000
 #define UJ_FRACTION_BITS 24
 
-/* One that fell has wrapped once. */
+/* One that fell has wrapped once. With any width allowed, a reset from just below a power of two
+ * would pass for that. */
 static uint64_t counter_rise(uint64_t before, uint64_t after, uint64_t modulus)
 {
-	if (after < before && !modulus)
-		modulus = UINT64_C(2) << (63 - __builtin_clzll(before));
+	if (!modulus && before <= UINT32_MAX)
+		modulus = UINT64_C(1) << 32;
 	return after - before + (after < before ? modulus : 0);
 }
 

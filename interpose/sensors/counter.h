@@ -6,7 +6,7 @@
 
 struct counter {
 	double uj_per_unit;
-	uint64_t modulus; /* 0 if not known; it is then taken for a power of two */
+	uint64_t modulus; /* 0 if not known; it then has 32 or 64 bits */
 
 	bool is_read;
 	uint64_t raw;

@@ -91,3 +91,16 @@ executable(
 )
 
 subdir('hostile')
+
+test(
+  'shim-counter',
+  executable(
+    'test-counter',
+    'test-counter.c',
+    '../../interpose/sensors/counter.c',
+    include_directories: include_directories('../../interpose'),
+    dependencies: glib_dep,
+  ),
+  protocol: 'tap',
+  suite: 'shim',
+)
