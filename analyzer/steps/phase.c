@@ -173,6 +173,13 @@ static bool returns_states(const struct history *history, struct neighbours near
 	return count->tokens >= FEW_TOKENS && near.count > 1 && (!next || next > count->tokens);
 }
 
+/* The logits of a small vocabulary come back for the sequences that the prompts began. */
+static bool continues_prompts(const struct history *history, const struct count *count)
+{
+	return count->row_bytes >= STATE_MIN_BYTES && history->last.phase == PHASE_PREFILL &&
+	       (history->last.outputs == count->tokens || history->prompt_outputs == count->tokens);
+}
+
 /* An encoder's pooled result may divide by its tokens, into rows that are neither ids nor logits.
  */
 static bool may_be_pooled(const struct history *history, struct neighbours near)
@@ -182,7 +189,7 @@ static bool may_be_pooled(const struct history *history, struct neighbours near)
 	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
 
 	if (history->any_decode || witnesses->upload_count > ENCODER_UPLOADS ||
-	    row_bytes >= STATE_MAX_BYTES || has_sampler(near))
+	    row_bytes >= STATE_MAX_BYTES || has_sampler(near) || continues_prompts(history, count))
 		return false;
 	if (witnesses_return_flag(witnesses))
 		return witnesses->anatomy->tail->len <= POOL_LAUNCHES;

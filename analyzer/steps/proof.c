@@ -344,11 +344,14 @@ static bool may_be_multiple(const struct claim *claim)
 		(!claim->count->measured && witnesses_score_more(witnesses, 0)));
 }
 
-/* A second run of layers, of other kernels, may be another pass's. */
+/* A second run of layers, of other kernels, may be another pass's. Within one sweep over the
+ * weights it is the last layer, which keeps only the rows that have an output. */
 static bool may_be_joined(const struct claim *claim)
 {
 	struct turnover turnover = census_turnover(&claim->anatomy->census, claim->tokens);
 
+	if (claim->anatomy->sweeps && claim->both_widths && claim->own.place == PLACE_AT_WEIGHT)
+		return false;
 	if (turnover.leaving >= (claim->tokens > COMMON_GRID ? 2 : LAYER_MIN_KERNELS))
 		return true;
 	if (claim->tokens > COMMON_GRID && turnover.wavering >= LAYER_MIN_KERNELS &&

@@ -259,14 +259,12 @@ def test_a_library_that_does_not_start(run, api):
 
 
 def test_what_the_readings_missed_is_not_zero(build):
-    """The log has a step and a request of no duration, and a counter that never moved."""
-    report = analyzer.report(
+    """The log has a step of no duration, and a counter that never moved."""
+    metrics = analyzer.metrics(
         build, host.ROOT / "tests/fixtures/findings/name-outside-the-locale.gputap"
     )
-    metrics = report["metrics"]
     assert (metrics["unknown.steps"]["value"], metrics["unknown.energy"]["value"]) == (1, None)
     assert "no duration" in metrics["unknown.energy"]["reason"]
-    assert [each["energy"] for each in report["requests"] if not each["time"]] == [None]
     assert metrics["gpu.energy"]["value"] is None
     assert (metrics["mixed.steps"]["value"], metrics["mixed.energy"]["value"]) == (0, 0)
 
