@@ -277,6 +277,8 @@ static void follow_weights(struct anatomy *anatomy, struct anatomist *anatomist)
 				*first = base + i;
 				if (!anatomy->weights++ || weight < anatomy->least_weight)
 					anatomy->least_weight = weight + 1;
+				anatomy->greatest_weight =
+					MAX(anatomy->greatest_weight, weight + 1);
 			} else if (base + i >= *first + LAYER_MIN_KERNELS) {
 				*first = base + anatomist->beats.count;
 				revisited++;
@@ -436,9 +438,11 @@ static void find_replay(struct anatomy *anatomy, struct specimen *specimen)
 	anatomy->one_graph = early->replayed && late->replayed &&
 			     pass_op(specimen->pass, early->op)->call_begin_ns ==
 				     pass_op(specimen->pass, late->op)->call_begin_ns;
-	/* A drafting layer can draw the sampler before it into the layers. */
+	/* A drafting layer, or another pass, can draw a sampler into the layers. */
 	while (anatomy->one_graph && !specimen->beats[specimen->end - 1].replayed)
 		specimen->end--;
+	while (anatomy->one_graph && !specimen->beats[specimen->first].replayed)
+		specimen->first++;
 }
 
 static void dissect(struct anatomy *anatomy, struct specimen *specimen)

@@ -117,12 +117,21 @@ bool anatomy_is_shallower(const struct anatomy *a, const struct anatomy *b)
 	       motif_span(&a->motif) + 2 * a->motif.period <= motif_span(&b->motif);
 }
 
+/* A pass whose first launches went to the one before lacks a few. */
+static bool sweep_the_same(const struct anatomy *a, const struct anatomy *b)
+{
+	return a->least_weight == b->least_weight ||
+	       (a->greatest_weight == b->greatest_weight &&
+		8 * (uint64_t)MIN(a->weights, b->weights) >=
+			7 * (uint64_t)MAX(a->weights, b->weights));
+}
+
 bool anatomy_is_kin(const struct anatomy *a, const struct anatomy *b)
 {
 	uint32_t deeper = MAX(a->motif.depth, b->motif.depth);
 
 	if (a->sweeps && b->sweeps)
-		return a->least_weight == b->least_weight;
+		return sweep_the_same(a, b);
 	if (anatomy_is_shallower(a, b) || anatomy_is_shallower(b, a))
 		return false;
 	/* Where layers vary in one phase only, its depth counts groups of them. */

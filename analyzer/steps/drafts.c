@@ -43,7 +43,7 @@ static bool are_kin(const struct candidate *a, const struct candidate *b)
 static bool is_other_model(const struct anatomy *small, const struct anatomy *large)
 {
 	if (small->sweeps && large->sweeps)
-		return small->least_weight != large->least_weight;
+		return !anatomy_is_kin(small, large);
 	return census_compare(&small->census, &large->census, false) == DEPTH_LESS;
 }
 

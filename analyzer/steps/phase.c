@@ -174,9 +174,12 @@ static bool returns_states(const struct history *history, struct neighbours near
 }
 
 /* The logits of a small vocabulary come back for the sequences that the prompts began. */
-static bool continues_prompts(const struct history *history, const struct count *count)
+static bool continues_prompts(const struct history *history, struct neighbours near)
 {
+	const struct count *count = count_at(near, 0);
+
 	return count->row_bytes >= STATE_MIN_BYTES && history->last.phase == PHASE_PREFILL &&
+	       count_at(near, 1)->tokens == count->tokens &&
 	       (history->last.outputs == count->tokens || history->prompt_outputs == count->tokens);
 }
 
@@ -189,7 +192,7 @@ static bool may_be_pooled(const struct history *history, struct neighbours near)
 	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
 
 	if (history->any_decode || witnesses->upload_count > ENCODER_UPLOADS ||
-	    row_bytes >= STATE_MAX_BYTES || has_sampler(near) || continues_prompts(history, count))
+	    row_bytes >= STATE_MAX_BYTES || has_sampler(near) || continues_prompts(history, near))
 		return false;
 	if (witnesses_return_flag(witnesses))
 		return witnesses->anatomy->tail->len <= POOL_LAUNCHES;

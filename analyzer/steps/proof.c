@@ -219,6 +219,34 @@ static bool norm_disagrees(const struct claim *claim)
 	return false;
 }
 
+/* The layers' first kernel, which no graph pads, runs other rows that have witnesses of their own:
+ * ids, more kernels, or its record as the norm. */
+static bool opens_with_others(const struct claim *claim, const struct counter *counter)
+{
+	const struct anatomy *anatomy = claim->anatomy;
+
+	if (claim->own.place >= PLACE_FIRST || witnesses_return_flag(claim->witnesses))
+		return false;
+	for (size_t i = 0; i < anatomy->layers->len; i++) {
+		const struct grid *grid = grid_at(anatomy->layers, i);
+
+		if (grid->place < PLACE_FIRST || grid->replayed || !grid->in_layers ||
+		    (rows_pad_to(claim->tokens, grid->rows) &&
+		     (anatomy->replayed || anatomy->unsure_of_graphs)))
+			continue;
+		if (grid->rows == claim->common.rows && grid->rows % claim->tokens &&
+		    claim->tokens == claim->narrowed)
+			return true;
+		if ((grid->kernel == counter->row_kernel && claim->tokens <= COMMON_GRID &&
+		     !claim->count->measured && !claim->both_widths &&
+		     grids_have_x(anatomy->lead, grid->rows)) ||
+		    (grid->rows > FEW_TOKENS &&
+		     witnesses_upload_both(claim->witnesses, grid->rows)))
+			return true;
+	}
+	return false;
+}
+
 /* The sampler, or a kernel before it, has fewer rows that a graph would pad to the count. */
 static bool is_padding(const struct claim *claim)
 {
@@ -328,9 +356,10 @@ static bool may_be_multiple(const struct claim *claim)
 		      MAX(claim->own.place, PLACE_EARLY) &&
 	      !claim->count->measured)))
 		return true;
-	/* transformers copies something for every prompt. */
-	if (witnesses_return_flag(witnesses) && !witnesses->upload_count &&
-	    !witnesses->move_count && claim->narrowed && claim->narrowed != tokens)
+	/* transformers copies more for a prompt than an id for each sequence. */
+	if (witnesses_return_flag(witnesses) && !witnesses->upload_count && claim->narrowed &&
+	    claim->narrowed != tokens &&
+	    witnesses->move_count == witnesses_moves_of(witnesses, 2 * (uint64_t)claim->narrowed))
 		return true;
 	if (claim->uploaded || witnesses_moves_of(witnesses, 2 * tokens))
 		return false;
@@ -352,6 +381,10 @@ static bool may_be_joined(const struct claim *claim)
 
 	if (claim->anatomy->sweeps && claim->both_widths && claim->own.place == PLACE_AT_WEIGHT)
 		return false;
+	if (claim->count->reading.padded > claim->tokens &&
+	    census_turnover(&claim->anatomy->census, claim->count->reading.padded).leaving > 1 &&
+	    !claim->anatomy->tail->len)
+		return true;
 	if (turnover.leaving >= (claim->tokens > COMMON_GRID ? 2 : LAYER_MIN_KERNELS))
 		return true;
 	if (claim->tokens > COMMON_GRID && turnover.wavering >= LAYER_MIN_KERNELS &&
@@ -425,7 +458,8 @@ bool proof_holds(const struct counter *counter, const struct witnesses *witnesse
 
 	if (is_padding(&claim) || is_outbid(&claim) || may_be_multiple(&claim) ||
 	    may_be_joined(&claim) || rests_on_graph(&claim) || rests_on_stump(&claim) ||
-	    samples_twice_as_many(&claim) || overrules_ids(&claim) || norm_disagrees(&claim))
+	    samples_twice_as_many(&claim) || overrules_ids(&claim) || norm_disagrees(&claim) ||
+	    opens_with_others(&claim, counter))
 		return false;
 	if (count->measured || layers_agree(&claim) || is_gathered(&claim) ||
 	    frames_eager_layers(&claim))

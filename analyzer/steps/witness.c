@@ -59,6 +59,12 @@ static size_t find_inputs(const struct pass *pass, size_t first, size_t layers)
 	return first;
 }
 
+/* A kernel of a graph whose launch went to the pass before. */
+static bool is_orphan(const struct op *op)
+{
+	return op->kind == OP_KERNEL && op->flags & OP_NO_CALL && !op_is_uncalled(op);
+}
+
 void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 		       struct anatomy *anatomy)
 {
@@ -69,7 +75,7 @@ void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 	witnesses->anatomy = anatomy;
 	witnesses->upload_count = witnesses->move_count = 0;
 	witnesses->several_passes =
-		!pass->swept && (pass->stray_outputs > 2 ||
+		!pass->swept && (pass->stray_outputs > 2 || is_orphan(pass_op(pass, pass->lead)) ||
 				 (anatomy->motif.period &&
 				  3 * pass->late_launches >= 2 * motif_span(&anatomy->motif)));
 	witnesses->output_bytes = pass->output_bytes;

@@ -13,7 +13,8 @@ struct witnesses {
 	uint32_t moves[MOVE_LIMIT];	/* on the device, before or after them */
 	uint8_t upload_count, move_count;
 	uint64_t output_bytes, first_output_bytes; /* 0 if none, or not known */
-	bool several_passes; /* as outputs amid its layers, or layers after its output, show */
+	bool several_passes; /* as outputs amid its layers, layers after them or half a graph show
+			      */
 	uint64_t hash;	     /* of all this */
 };
 
