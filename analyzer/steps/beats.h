@@ -79,3 +79,8 @@ static inline uint32_t beat_grid_x(const struct beat *beat)
 		return 0;
 	return beat->launch->launch.flat ? beat->blocks : beat->launch->launch.grid_x;
 }
+
+static inline bool beat_reads_weight(const struct beat *beat)
+{
+	return beat->kernel != SEALED_GRAPH && beat->launch->launch.weight_count;
+}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "steps/doubt.h"
+#include "steps/encoder.h"
 #include "steps/speculation.h"
 #include "steps/warmup.h"
 
@@ -10,13 +12,6 @@
 #define ADJOINING_MIN_BYTES 256
 /* A batch's passes that each give one output a token are no more than its sequences. */
 #define BATCH_MAX_PASSES 16
-/* An output's row of fewer bytes may be a hidden state. */
-#define STATE_MAX_BYTES 65536
-/* More rows than this with no sampler and no prompt in sight are no batch. */
-#define BARE_MAX_ROWS 256
-#define LOGITS_MAX_ROWS 64
-/* Ids, a mask and the types of the tokens. */
-#define ENCODER_UPLOADS 3
 /* A server may take this long to make room for a request. */
 #define ADMISSION_MAX_NS 250000000
 
@@ -151,85 +146,6 @@ static enum phase judge_prompt(struct history *history, struct neighbours near,
 	return PHASE_MIXED;
 }
 
-/* An encoder's last few kernels may narrow as a sampler does. */
-static bool has_sampler(struct neighbours near)
-{
-	return count_at(near, 0)->sampled &&
-	       candidate_anatomy(near.steps[0])->tail->len > POOL_LAUNCHES;
-}
-
-/* Rows that are too large for ids and too small for most vocabularies are logits only in an engine
- * that uploads what a cache needs, and goes on with no more rows. */
-static bool returns_states(const struct history *history, struct neighbours near)
-{
-	const struct count *count = count_at(near, 0);
-	uint32_t next = decode_width(near, 1);
-
-	if (history->any_decode || count->row_bytes <= ID_ROW_BYTES ||
-	    count->row_bytes >= STATE_MAX_BYTES || near.counter->fixed_output)
-		return false;
-	if (history->last.doubt == DOUBT_ALL_ROWS)
-		return true;
-	return count->tokens >= FEW_TOKENS && near.count > 1 && (!next || next > count->tokens);
-}
-
-/* The logits of a small vocabulary come back for the sequences that the prompts began. */
-static bool continues_prompts(const struct history *history, struct neighbours near)
-{
-	const struct count *count = count_at(near, 0);
-
-	return count->row_bytes >= STATE_MIN_BYTES && history->last.phase == PHASE_PREFILL &&
-	       count_at(near, 1)->tokens == count->tokens &&
-	       (history->last.outputs == count->tokens || history->prompt_outputs == count->tokens);
-}
-
-/* An encoder's pooled result may divide by its tokens, into rows that are neither ids nor logits.
- */
-static bool may_be_pooled(const struct history *history, struct neighbours near)
-{
-	const struct witnesses *witnesses = &near.steps[0]->witnesses;
-	const struct count *count = count_at(near, 0);
-	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
-
-	if (history->any_decode || witnesses->upload_count > ENCODER_UPLOADS ||
-	    row_bytes >= STATE_MAX_BYTES || has_sampler(near) || continues_prompts(history, near))
-		return false;
-	if (witnesses_return_flag(witnesses))
-		return witnesses->anatomy->tail->len <= POOL_LAUNCHES;
-	if (witnesses->output_bytes && !witnesses_return_rows(witnesses, count->tokens) &&
-	    !history->last_unread)
-		return true;
-	if (count->sampled && witnesses_return_rows(witnesses, count->tokens))
-		return false;
-	return (!count->sampled && count->tokens > BARE_MAX_ROWS) ||
-	       (!count->reading.firm && count_at(near, 1)->tokens != count->tokens);
-}
-
-/* Encoders and scorers return every row too, but nothing leads up to their passes. */
-static bool may_be_scoring(const struct history *history, struct neighbours near)
-{
-	const struct candidate *step = near.steps[0];
-	const struct count *count = count_at(near, 0);
-
-	if (count->tokens == 1)
-		return false;
-	if (returns_states(history, near))
-		return true;
-	if (history->any_prompt)
-		return !count->sampled && !count->reading.firm &&
-		       (count->row_bytes > ID_ROW_BYTES || count->tokens > BARE_MAX_ROWS) &&
-		       (count->tokens > LOGITS_MAX_ROWS ||
-			(history->last.phase != PHASE_DECODE && !decode_width(near, 1)));
-	if (count->sampled)
-		return !count->reading.firm && count->reading.uploaded &&
-		       !candidate_anatomy(step)->one_graph && count->tokens > BARE_MAX_ROWS;
-	if (history->loaded || count->tokens > BARE_MAX_ROWS)
-		return true;
-	if (count->row_bytes > ID_ROW_BYTES)
-		return count->row_bytes < STATE_MAX_BYTES || count->tokens > LOGITS_MAX_ROWS;
-	return !count->reading.firm && !candidate_anatomy(step)->one_graph;
-}
-
 /* A pass with one output a token is decode, unless it brings a sequence that was not live. */
 static enum phase judge_even(const struct history *history, struct neighbours near,
 			     const struct window *window)
@@ -244,7 +160,7 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 	if (history->steps && history->last.phase == PHASE_PREFILL && !history->last.warmup &&
 	    next == history->prompt_outputs + window->outputs)
 		return PHASE_PREFILL;
-	return may_be_scoring(history, near) ? PHASE_UNKNOWN : PHASE_DECODE;
+	return encoder_may_score(history, near) ? PHASE_UNKNOWN : PHASE_DECODE;
 }
 
 /* Whether the first step samples on the device, for a read-back that comes steps later. */
@@ -284,75 +200,6 @@ static enum phase judge_unread(struct history *history, struct neighbours near,
 		return PHASE_UNKNOWN;
 	history->mute_chunks |= !count->sampled && near.count > 1;
 	return PHASE_PREFILL;
-}
-
-/* Any loop may upload a scalar and run a kernel of one block. A model shows more: a sweep over
- * weights, counts that change, a sampler, or else firm counts where no sweep could have been seen.
- */
-static bool runs_model(const struct history *history, struct neighbours near)
-{
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
-	const struct count *count = count_at(near, 0);
-
-	if (!history->any_plain || (count->tokens && !count->narrow && !count->wider))
-		return false;
-	if (count->sampled && anatomy->motif.period &&
-	    (witnesses_return_rows(&near.steps[0]->witnesses, count->outputs)
-		     ? count->tokens
-		     : !count->wider && (near.count > 1 || history->steps)))
-		return true;
-	if ((count->reading.uploaded || witnesses_return_flag(&near.steps[0]->witnesses)) &&
-	    (count->reading.placed > 1 ||
-	     (count->sampled && witnesses_return_flag(&near.steps[0]->witnesses) &&
-	      anatomy->low_blocks >= count->tokens / 16)) &&
-	    count->tokens > FEW_TOKENS && (count->wider || !count->outputs) &&
-	    (count->sampled || !pass_at(near, 0)->has_output ||
-	     witnesses_return_rows(&near.steps[0]->witnesses, count->outputs)))
-		return true;
-	return anatomy->sweeps || history->varied ||
-	       (count->reading.firm && (anatomy->opaque || count->tokens > 1)) ||
-	       (!anatomy->low_blocks && anatomy->one_graph && count->reading.uploaded &&
-		(witnesses_return_rows(&near.steps[0]->witnesses, count->tokens) ||
-		 (witnesses_upload_both(&near.steps[0]->witnesses, count->tokens) &&
-		  count->outputs == count->tokens && count->row_bytes >= STATE_MAX_BYTES)));
-}
-
-/* The run ends before its last pass has sampled, so that pass may lack what would correct a count.
- */
-static bool ends_too_soon(const struct history *history, struct neighbours near)
-{
-	const struct count *count = count_at(near, 0);
-
-	if (near.count > 1 || (count->reading.firm && count->reading.placed > 1))
-		return false;
-	if (history->returns_flag && !witnesses_return_flag(&near.steps[0]->witnesses) &&
-	    count->wider)
-		return true;
-	return !pass_at(near, 0)->has_output && !count->measured &&
-	       candidate_anatomy(near.steps[0])->tail->len < history->last_tail;
-}
-
-/* In an engine that ends its steps with a flag, any other read-back is a layer's. */
-static bool ends_amid_layers(const struct history *history, const struct candidate *step)
-{
-	return history->returns_flag && step->pass.has_output &&
-	       !witnesses_return_flag(&step->witnesses) && candidate_anatomy(step)->copies_inside;
-}
-
-/* What keeps the first step's count from being taken for tokens. */
-static enum doubt doubt_count(const struct history *history, struct neighbours near)
-{
-	const struct count *count = count_at(near, 0);
-
-	if (pass_at(near, 0)->lossy)
-		return DOUBT_LOSS;
-	if ((!count->tokens && !count->wider) || ends_too_soon(history, near))
-		return DOUBT_TOKENS;
-	if (!peers_show_one_pass(near) || ends_amid_layers(history, near.steps[0]))
-		return DOUBT_LAYERS;
-	if (peers_share_witness(near) || peers_belie_count(near))
-		return DOUBT_TOKENS;
-	return runs_model(history, near) ? DOUBT_NONE : DOUBT_NO_MODEL;
 }
 
 static void remember_batch(struct history *history, const struct window *window, bool same_batch)
@@ -437,7 +284,8 @@ static enum phase infer_phase(struct history *history, struct neighbours near,
 		return window->has_output && (window->outputs > 1 || window->tokens == 1)
 			       ? history->last.phase
 			       : PHASE_PREFILL;
-	if (window->tokens > 1 && window->outputs == window->tokens && may_be_pooled(history, near))
+	if (window->tokens > 1 && window->outputs == window->tokens &&
+	    encoder_may_pool(history, near))
 		return PHASE_UNKNOWN;
 	if (speculation_judge(history, near, window))
 		return PHASE_DECODE;
