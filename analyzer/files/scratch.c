@@ -46,7 +46,8 @@ static void end_by_signal(int number)
 
 static void watch_for_sudden_end(void)
 {
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGXFSZ, SIGABRT};
+	static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT,
+				      SIGPIPE, SIGXCPU, SIGXFSZ, SIGABRT};
 	struct sigaction action = {.sa_handler = end_by_signal}, old;
 
 	at_quick_exit(remove_watched);

@@ -397,18 +397,35 @@ int unlink(const char *path)
 """
 
 
-def test_a_second_signal_leaves_no_file(build, tmp_path):
+def export_with_preload(build, folder, source, prepare):
+    """Returns the status, and whether the folder is as it was."""
     if host.sanitizer_runtimes(build):
         pytest.skip("the sanitizers handle signals in their own way")
-    trace = tracers.write_kineto(tmp_path / "trace", run_of(steps=50))
-    compiler = ["cc", "-x", "c", "-", "-shared", "-fPIC", "-o", tmp_path / "second.so"]
-    subprocess.run(compiler, input=SECOND_SIGNAL, text=True, check=True)
-    before = contents(tmp_path)
-    arguments = "export", "-f", "perfetto", "-o", tmp_path / "out", trace
-    env = {"LD_PRELOAD": str(tmp_path / "second.so")}
-    done = analyzer.gputap(build, *arguments, env=env, preexec_fn=limit_files)
-    assert done.returncode == -signal.SIGXFSZ
-    assert contents(tmp_path) == before
+    trace = tracers.write_kineto(folder / "trace", run_of(steps=50))
+    compiler = ["cc", "-x", "c", "-", "-shared", "-fPIC", "-o", folder / "preload.so"]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    before = contents(folder)
+    arguments = "export", "-f", "perfetto", "-o", folder / "out", trace
+    env = {"LD_PRELOAD": str(folder / "preload.so")}
+    done = analyzer.gputap(build, *arguments, env=env, preexec_fn=prepare)
+    return done.returncode, contents(folder) == before
+
+
+def test_a_second_signal_leaves_no_file(build, tmp_path):
+    outcome = export_with_preload(build, tmp_path, SECOND_SIGNAL, limit_files)
+    assert outcome == (-signal.SIGXFSZ, True)
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGPIPE", "SIGXCPU"])
+def test_a_signal_before_the_rename_leaves_no_file(build, tmp_path, name):
+    number = signal.Signals[name]
+    source = f"#include <signal.h>\nint rename(void) {{ return raise({name}); }}"
+
+    def prepare():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(number, signal.SIG_DFL)
+
+    assert export_with_preload(build, tmp_path, source, prepare) == (-number, True)
 
 
 @pytest.mark.parametrize(
