@@ -163,6 +163,12 @@ size_t ledger_backlog(const struct ledger *ledger)
 	return ledger->host.end - ledger->host.head;
 }
 
+/* When a layer next begins or ceases to hold. */
+struct change {
+	int64_t at_ns;
+	int layer;
+};
+
 /* One pass over a stretch of time. */
 struct sweep {
 	struct ledger *ledger;
@@ -171,12 +177,8 @@ struct sweep {
 	enum detail rest; /* for host time outside calls */
 
 	unsigned layers; /* that hold */
-	/* Of those that change before the period's end, from index 1 to `live`, the soonest last.
-	 */
-	struct change {
-		int64_t at_ns;
-		int layer;
-	} * changes;
+	/* Those before the period's end, soonest last. Index 0 is a sentinel, `live` the last. */
+	struct change *changes;
 	size_t live;
 };
 

@@ -13,9 +13,9 @@ struct graph {
 
 	/* Set at its first launch */
 	uint32_t kernels, uploads, read_backs;
-	uint64_t shape; /* equal for graphs with the same kernels on like grids */
-	uint64_t reading,
-		listing; /* and for those that read the same weights, or all the same operands */
+	uint64_t shape;	       /* equal for graphs with the same kernels on like grids */
+	uint64_t reading;      /* and for those that read the same weights */
+	uint64_t listing;      /* and for those with all the same operands */
 	uint32_t large_copies; /* over a link */
 	GArray *weights;       /* uint32_t, in the order of use */
 	uint64_t outline;      /* equal for graphs whose nodes have the same outlines */
@@ -84,8 +84,7 @@ static inline uint64_t op_shape(const struct op *op)
 	return hash_mix((uintptr_t)op->launch.kernel, grid_class(op->launch.blocks));
 }
 
-/* Equal for launches of the same kernels on the same weights; with `listed`, on the same operands.
- */
+/* Equal for launches of the same kernels and weights; with `listed`, of all the same operands. */
 static inline uint64_t op_reading(const struct op *op, bool listed)
 {
 	if (op->kind == OP_GRAPH)

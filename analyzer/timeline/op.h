@@ -73,9 +73,7 @@ enum op_flag {
 	OP_TIMING = 1 << 17,	  /* a record of an event that keeps the time */
 	OP_NEW_GRAPH = 1 << 18,	  /* the first launch of its version of a graph */
 	OP_BRIEF = 1 << 19,	  /* a kernel that was over before the mark after it arrived */
-	OP_COVERED =
-		1
-		<< 20, /* a kernel whose bounds lie within those of an earlier one of its stream */
+	OP_COVERED = 1 << 20,	  /* a kernel within the bounds of an earlier one of its stream */
 };
 
 /* Who was the first to need a copy. */

@@ -1,4 +1,4 @@
-"""Logs that outgrow the timeline's window, so that the analyses run on a second thread."""
+"""Logs that outgrow a batch, so that the timing and the analyses run on other threads."""
 
 import pytest
 from support import analyzer, truth
