@@ -80,6 +80,23 @@ bool anatomy_lacks_head(const struct anatomy *anatomy)
 	return anatomy->tail->len > 1 && anatomy->low_blocks && !anatomy->weighs_tail;
 }
 
+static bool layers_have(const struct anatomy *anatomy, const struct grid *grid)
+{
+	for (size_t i = 0; i < anatomy->layers->len; i++)
+		if (grid_at(anatomy->layers, i)->kernel == grid->kernel &&
+		    grid_at(anatomy->layers, i)->blocks == grid->blocks)
+			return grid->blocks;
+	return false;
+}
+
+bool anatomy_ends_in_layer(const struct anatomy *anatomy)
+{
+	for (size_t i = 0; i < anatomy->tail->len; i++)
+		if (!layers_have(anatomy, grid_at(anatomy->tail, i)))
+			return false;
+	return true;
+}
+
 bool anatomy_ends_wide(const struct anatomy *anatomy)
 {
 	const GArray *tail = anatomy->tail;

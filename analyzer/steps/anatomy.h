@@ -83,6 +83,9 @@ bool anatomy_prepares_inputs(const struct anatomy *anatomy);
 /* A pipeline's earlier stages have no head, and what they read back is no result. */
 bool anatomy_lacks_head(const struct anatomy *anatomy);
 
+/* Whether all that follows the layers is like a part of one, as where the last is cut short. */
+bool anatomy_ends_in_layer(const struct anatomy *anatomy);
+
 /* Whether, with the layers' grids hidden, the last launch is too wide to work on ids. */
 bool anatomy_ends_wide(const struct anatomy *anatomy);
 

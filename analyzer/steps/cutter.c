@@ -221,6 +221,12 @@ static bool hands_over_by_host(const struct cutter *cutter, const struct segment
 	return false;
 }
 
+static bool changes_device(const struct cutter *cutter, size_t from, size_t to)
+{
+	return op_context(&cutter->list.data[from], cutter->catalog)->device !=
+	       op_context(&cutter->list.data[to], cutter->catalog)->device;
+}
+
 /* A second model's pass goes back to no weight, so it is swept as one with the first model's. So is
  * the first half of a pass with the second half of the one that a log starts in. Layers on another
  * device go on with the pass, unless its output has come first. */
@@ -233,8 +239,8 @@ static bool sweeps_two_passes(struct cutter *cutter)
 	if (progress->part_count != 2 || progress->weights > weights + SWEEP_WEIGHTS)
 		return false;
 	if (!parts[0].read_backs &&
-	    op_context(&cutter->list.data[parts[0].last_weight], cutter->catalog)->device !=
-		    op_context(&cutter->list.data[parts[1].first_weight], cutter->catalog)->device)
+	    (changes_device(cutter, parts[0].last_weight, parts[1].first_weight) ||
+	     changes_device(cutter, parts[0].first_weight, parts[1].first_weight)))
 		return false;
 	if (hands_over_by_host(cutter, parts))
 		return false;

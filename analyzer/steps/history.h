@@ -37,6 +37,7 @@ struct history {
 	uint64_t output_end;		  /* host address */
 	uint32_t live;			  /* sequences that were generating after it */
 	uint32_t prompt_outputs;	  /* since the last decode step */
+	uint32_t lone_prompt;		  /* tokens of the latest that had a pass to itself */
 	uint32_t before_prompts;	  /* sequences of that step */
 	uint32_t joined;		  /* the same, before the decode steps in progress */
 	uint32_t batches[RECENT_BATCHES]; /* outputs of the latest decode batches, newest first */

@@ -105,7 +105,10 @@ static enum phase judge_prompt(struct history *history, struct neighbours near,
 	if (witnesses_return_flag(&near.steps[0]->witnesses))
 		return PHASE_PREFILL;
 	speculation_foresee(history, near);
-	if (!live)
+	/* A benchmark starts over with more prompts of the same length. */
+	if (!live ||
+	    (outputs > 1 && history->lone_prompt &&
+	     window->tokens == (uint64_t)outputs * history->lone_prompt && !history->mixes))
 		return PHASE_PREFILL;
 	/* Each live sequence has several rows. */
 	if (history->speculates && last->outputs >= last->tokens)
@@ -158,7 +161,7 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 		return window->tokens > live + 1 && next && next <= live ? PHASE_UNKNOWN
 									 : PHASE_MIXED;
 	if (history->steps && history->last.phase == PHASE_PREFILL && !history->last.warmup &&
-	    next == history->prompt_outputs + window->outputs)
+	    history->prompt_outputs && next == history->prompt_outputs + window->outputs)
 		return PHASE_PREFILL;
 	return encoder_may_score(history, near) ? PHASE_UNKNOWN : PHASE_DECODE;
 }
@@ -166,19 +169,16 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 /* Whether the first step samples on the device, for a read-back that comes steps later. */
 static bool is_read_later(const struct history *history, struct neighbours near)
 {
+	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
 	const struct count *count = count_at(near, 0);
-	size_t next = 1;
 
-	while (next < near.count && !pass_at(near, next)->has_output)
-		next++;
 	if (!history->any_output || !count->tokens || near.count < 2)
 		return false;
 	if (count->sampled)
 		return count->outputs == count->tokens && count->narrow &&
-		       (history->any_prompt ||
-			!anatomy_ends_wide(candidate_anatomy(near.steps[0])));
+		       (history->any_prompt || !anatomy_ends_wide(anatomy));
 	/* A prompt's chunks are followed by no more rows than they have, and skip the head. */
-	return candidate_anatomy(near.steps[0])->tail->len > 1 && history->any_prompt &&
+	return anatomy->tail->len > 1 && !anatomy_ends_in_layer(anatomy) && history->any_prompt &&
 	       count->tokens < history->most_tokens &&
 	       (history->last_unread || count_at(near, 1)->tokens == count->tokens);
 }
@@ -243,6 +243,8 @@ static void remember(struct history *history, const struct candidate *step,
 	history->last_tail = candidate_anatomy(step)->tail->len;
 	if (pass->output_bytes)
 		history->output_end = output_end(pass);
+	if (window->opens_prompt && window->outputs == 1 && !fills_budget(history, window))
+		history->lone_prompt = window->tokens;
 	history->any_prompt |= is_prompt(window->phase) && !window->warmup;
 	history->forked = pass->copies_state || (history->forked && window->tokens == 1);
 	history->last_unread = !pass->has_output && window->has_output;

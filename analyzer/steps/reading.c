@@ -116,6 +116,8 @@ static uint32_t tokens_between_pieces(const struct anatomy *anatomy)
 {
 	uint32_t rows = rows_between_pieces(anatomy);
 
+	if (support_of(anatomy, rows, 0).replayed_kernels > 1)
+		return 0;
 	for (size_t i = 0; i < anatomy->layers->len && rows > COMMON_GRID; i++) {
 		struct support padded = support_of(anatomy, grid_at(anatomy->layers, i)->rows, 0);
 

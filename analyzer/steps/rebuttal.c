@@ -109,6 +109,20 @@ static bool opens_with_others(const struct claim *claim, const struct counter *c
 	return false;
 }
 
+/* A block or two at the first weight do not take in many tokens. One token's hidden state, where it
+ * is uploaded, fits the grid of a product. */
+static bool outnumbers_norm(const struct claim *claim)
+{
+	const GArray *layers = claim->anatomy->layers;
+	uint64_t blocks = 0;
+
+	for (size_t i = 0; i < layers->len; i++)
+		if (grid_at(layers, i)->place == PLACE_AT_WEIGHT)
+			blocks = MAX(blocks, grid_at(layers, i)->rows);
+	return blocks && blocks <= COMMON_GRID && claim->tokens > FEW_TOKENS * blocks &&
+	       !claim->both_widths;
+}
+
 /* The sampler, or a kernel before it, has fewer rows that a graph would pad to the count. */
 static bool is_padding(const struct claim *claim)
 {
@@ -270,5 +284,5 @@ bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 	return is_padding(claim) || is_outbid(claim) || may_be_multiple(claim) ||
 	       may_be_joined(claim) || rests_on_graph(claim) || rests_on_stump(claim) ||
 	       samples_twice_as_many(claim) || overrules_ids(claim) || norm_disagrees(claim) ||
-	       opens_with_others(claim, counter);
+	       outnumbers_norm(claim) || opens_with_others(claim, counter);
 }

@@ -135,6 +135,39 @@ def test_a_lone_prompt_on_two_devices(build, tmp_path, env, name):
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == chunks(64)
 
 
+@pytest.mark.parametrize("name", ["llama-q4", "qwen3"])
+def test_a_pass_split_by_rows_is_one_step(build, tmp_path, env, name):
+    llama.bench(MODELS[name], env | {"GPUTAP_SIM_DEVICES": "2"}, 64, 4, "-sm", "row")
+    assert analyzer.outline(analyzer.steps(build, tmp_path)) == chunks(64) + [("decode", 1)] * 4
+
+
+@pytest.mark.parametrize("name", ["llama-q4", "gemma2"])
+def test_small_chunks_are_no_decode_beside_larger_ones(build, tmp_path, env, name):
+    llama.bench(MODELS[name], env, 300, 5, "-ub", "16,128", warmup=True)
+    expected = []
+    for chunk in (16, 128):
+        expected += ([("prefill", chunk)] * (300 // chunk) + [("prefill", 300 % chunk)]) * 2
+        expected += [("decode", 1)] * 6
+    assert analyzer.outline(analyzer.steps(build, tmp_path)) == expected
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("gemma", True), ("gpt2", False)])
+def test_a_cache_on_the_host_gives_no_wrong_count(build, tmp_path, env, name, is_told):
+    """No positions go up, and for gpt2 nothing but hidden states."""
+    llama.bench(MODELS[name], env, 40, 5, "-nkvo", 1)
+    outline = analyzer.outline(analyzer.steps(build, tmp_path))
+    for found, true in zip(outline, chunks(40) + [("decode", 1)] * 5, strict=True):
+        assert found == true or (found == ("unknown", None) and not is_told)
+
+
+def test_a_benchmark_that_starts_over_mixes_nothing(build, tmp_path, env):
+    llama.batched_bench(MODELS["llama-q4"], env, 16, 4, 16, "-npl", "1,2,4,8")
+    expected = []
+    for batch in (16, 1, 2, 4, 8):
+        expected += [("prefill", 16 * batch)] + [("decode", batch)] * 4
+    assert analyzer.outline(analyzer.steps(build, tmp_path)) == expected
+
+
 def test_bench_warm_up_counts_unless_skipped(build, tmp_path, env):
     llama.bench(MODELS["llama-q4"], env, 7, 0, repetitions=2, warmup=True)
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == [("prefill", 7)] * 3
