@@ -97,9 +97,9 @@ static bool overflows_its_layers(const struct anatomy *anatomy, const struct rea
 
 	if (!span)
 		return false;
-	if (anatomy->own_first
-		    ? shallow || (anatomy->motif.depth == 2 && 3 * census->lead_launches >= span)
-		    : (reading->tokens ? 1 : 2) * census->lead_launches >= span)
+	if (anatomy->own_first ? shallow || (span <= 3 * anatomy->motif.period &&
+					     3 * census->lead_launches >= span)
+			       : (reading->tokens ? 1 : 2) * census->lead_launches >= span)
 		return true;
 	return census->tail_launches > LAYER_MIN_KERNELS &&
 	       (shallow ? 3 : 2) * census->tail_launches >= span;

@@ -133,7 +133,9 @@ static void mark_strays(struct drafter *drafter, struct candidate **queue, size_
 {
 	const struct anatomy *latest = candidate_anatomy(queue[count - 1]);
 
-	if (latest->drafts && latest->motif.depth >= drafter->holder_depth) {
+	/* A pipeline's joined passes sample nothing to draft from. */
+	if (latest->drafts && latest->motif.depth >= drafter->holder_depth &&
+	    (queue[count - 1]->pass.has_output || latest->tail->len > POOL_LAUNCHES)) {
 		drafter->holders++;
 		drafter->holder_depth = latest->motif.depth;
 		drafter->holder_span = motif_span(&latest->motif);

@@ -81,7 +81,8 @@ static bool is_part(struct neighbours near)
 	const struct witnesses *own = &near.steps[0]->witnesses;
 
 	return near.peers->counted && !own->upload_count &&
-	       own->anatomy->lead->len == own->anatomy->census.lead_launches &&
+	       (own->anatomy->lead->len == own->anatomy->census.lead_launches ||
+		!own->anatomy->tail->len) &&
 	       compare_depths(own->anatomy, near.peers->counted, true) == DEPTH_LESS;
 }
 

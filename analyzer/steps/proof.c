@@ -88,7 +88,7 @@ static bool frames_a_graph(const struct claim *claim)
 	    !claim->returned && !claim->moved)
 		return false;
 	if (claim->both_widths)
-		return true;
+		return claim->anatomy->one_graph || claim->tokens <= GRAPH_MAX_ROWS;
 	if (claim->anatomy->low_blocks && !claim->own.kernels && !claim->uploaded &&
 	    !witnesses_return_flag(claim->witnesses) &&
 	    !support_padded(claim->anatomy, claim->tokens, UINT32_MAX).kernels)

@@ -82,7 +82,7 @@ static bool norm_disagrees(const struct claim *claim)
 }
 
 /* The layers' first kernel, which no graph pads, runs other rows that have witnesses of their own:
- * ids, more kernels, or its record as the norm. */
+ * ids, or its record as the norm. */
 static bool opens_with_others(const struct claim *claim, const struct counter *counter)
 {
 	const struct anatomy *anatomy = claim->anatomy;
@@ -96,9 +96,6 @@ static bool opens_with_others(const struct claim *claim, const struct counter *c
 		    (rows_pad_to(claim->tokens, grid->rows) &&
 		     (anatomy->replayed || anatomy->unsure_of_graphs)))
 			continue;
-		if (grid->rows == claim->common.rows && grid->rows % claim->tokens &&
-		    claim->tokens == claim->narrowed)
-			return true;
 		if ((grid->kernel == counter->row_kernel && claim->tokens <= COMMON_GRID &&
 		     !claim->count->measured && !claim->both_widths &&
 		     grids_have_x(anatomy->lead, grid->rows)) ||
@@ -106,6 +103,27 @@ static bool opens_with_others(const struct claim *claim, const struct counter *c
 		     witnesses_upload_both(claim->witnesses, grid->rows)))
 			return true;
 	}
+	return false;
+}
+
+/* One product's tiles may be as many as the sequences, or as a fixed buffer's words. */
+static bool rests_on_one_kernel(const struct claim *claim)
+{
+	const struct witnesses *witnesses = claim->witnesses;
+	const struct support *common = &claim->common;
+
+	if (claim->own.kernels != 1 || claim->own.place >= PLACE_FIRST || claim->count->measured ||
+	    witnesses_return_flag(witnesses))
+		return false;
+	if (claim->tokens == claim->narrowed && common->place >= PLACE_EDGE && !common->replayed &&
+	    common->rows % claim->tokens && !rows_pad_to(claim->tokens, common->rows))
+		return true;
+	for (size_t i = 0; i < witnesses->upload_count && !claim->count->reading.placed; i++)
+		if (witnesses->uploads[i] < claim->tokens / 2 &&
+		    witnesses_upload_both(witnesses, witnesses->uploads[i]) &&
+		    support_of(claim->anatomy, witnesses->uploads[i], 0).kernels > 1 &&
+		    rows_are_bucket(claim->tokens))
+			return true;
 	return false;
 }
 
@@ -283,6 +301,6 @@ bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 {
 	return is_padding(claim) || is_outbid(claim) || may_be_multiple(claim) ||
 	       may_be_joined(claim) || rests_on_graph(claim) || rests_on_stump(claim) ||
-	       samples_twice_as_many(claim) || overrules_ids(claim) || norm_disagrees(claim) ||
-	       outnumbers_norm(claim) || opens_with_others(claim, counter);
+	       rests_on_one_kernel(claim) || samples_twice_as_many(claim) || overrules_ids(claim) ||
+	       norm_disagrees(claim) || outnumbers_norm(claim) || opens_with_others(claim, counter);
 }

@@ -75,9 +75,9 @@ void witnesses_collect(struct witnesses *witnesses, const struct pass *pass,
 	witnesses->anatomy = anatomy;
 	witnesses->upload_count = witnesses->move_count = 0;
 	witnesses->several_passes =
-		!pass->swept && (pass->stray_outputs > 2 || is_orphan(pass_op(pass, pass->lead)) ||
-				 (anatomy->motif.period &&
-				  3 * pass->late_launches >= 2 * motif_span(&anatomy->motif)));
+		!pass->swept &&
+		(pass->stray_outputs > 2 || is_orphan(pass_op(pass, pass->lead)) ||
+		 (anatomy->motif.period && 2 * pass->late_launches >= motif_span(&anatomy->motif)));
 	witnesses->output_bytes = pass->output_bytes;
 	witnesses->first_output_bytes = pass->first_output_bytes;
 	witnesses->hash =

@@ -120,6 +120,11 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		11289143, /* twice the tokens are uploaded in both widths too */
 		11298303, /* a pass lacks its first weights, as another model would */
 		12146979, /* a kernel of eight blocks a token has fitted other passes */
+		13097929, /* a product's tiles fit two fixed buffers */
+		13108352, /* a fixed buffer pads to a prompt's tokens */
+		13273853, /* a stage's joined passes look like one with its drafts */
+		13444033, /* many shallow passes are joined */
+		13519024, /* no kernel is seen to open the layers */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
@@ -139,6 +144,8 @@ static void test_parts_of_a_pass_get_no_count(void)
 		5712555,  /* a prompt's halves look like drafts */
 		10092898, /* the second of two layers goes with the next pass */
 		11083332, /* the first kernels of a graph go with the pass before */
+		13123581, /* the trace ends in a pass that is cut into its groups of layers */
+		13352315, /* most of the last pass goes with the one before */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
