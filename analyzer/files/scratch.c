@@ -1,6 +1,7 @@
 #include "files/scratch.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
@@ -39,9 +40,12 @@ static void remove_watched(void)
 /* The handler stays until the files are gone, since a second signal may reach another thread. */
 static void end_by_signal(int number)
 {
+	int old_errno = errno;
+
 	remove_watched();
 	signal(number, SIG_DFL);
 	raise(number);
+	errno = old_errno;
 }
 
 static void watch_for_sudden_end(void)
