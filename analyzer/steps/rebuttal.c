@@ -26,9 +26,35 @@ static bool runs_eagerly(const GArray *grids, uint32_t x)
 /* Layers that are cut off may open with any kernel, and most have some of one block. */
 static bool rests_on_stump(const struct claim *claim)
 {
-	return claim->tokens == 1 && claim->returned && claim->own.kernels == 1 &&
+	return claim->tokens == 1 && claim->returned &&
+	       (claim->own.kernels == 1 || claim->common.place >= PLACE_EDGE) &&
 	       !claim->anatomy->one_graph && !claim->anatomy->lead->len &&
 	       !claim->witnesses->upload_count;
+}
+
+/* What follows the layers is no sampler if it is only more of them. */
+static bool rests_on_last_layer(const struct claim *claim)
+{
+	return claim->sampled && !claim->uploaded && !claim->count->measured &&
+	       !claim->witnesses->output_bytes && anatomy_ends_in_layer(claim->anatomy);
+}
+
+/* Between a graph's pieces, a kernel runs a few more rows, and none runs the count. */
+static bool is_exceeded_between_pieces(const struct claim *claim)
+{
+	const GArray *layers = claim->anatomy->layers;
+
+	if (!claim->anatomy->replayed || claim->anatomy->one_graph || claim->both_widths ||
+	    runs_eagerly(layers, claim->tokens))
+		return false;
+	for (size_t i = 0; i < layers->len; i++) {
+		const struct grid *grid = grid_at(layers, i);
+
+		if (!grid->replayed && grid->in_layers && grid->rows > claim->tokens &&
+		    grid->rows / 2 < claim->tokens && !rows_pad_to(claim->tokens, grid->rows))
+			return true;
+	}
+	return false;
 }
 
 /* A graph's own grids only bound the tokens. */
@@ -213,6 +239,11 @@ static bool is_outbid(const struct claim *claim)
 		if (rows > tokens && !at_norm && rows_pad_to(rows, claim->common.rows) &&
 		    (!rows_are_bucket(rows) || witnesses_return_rows(claim->witnesses, rows)))
 			return true;
+		if (rows > tokens && tokens <= COMMON_GRID && !at_norm && !claim->returned &&
+		    witnesses_return_rows(claim->witnesses, rows) &&
+		    support_padded(claim->anatomy, rows, rows_power_of_two(rows)).kernels >=
+			    LAYER_MIN_KERNELS)
+			return true;
 		if (rows == 2 * tokens && !at_norm && !claim->both_widths &&
 		    grids_have_x(layers, rows))
 			return true;
@@ -301,6 +332,7 @@ bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 {
 	return is_padding(claim) || is_outbid(claim) || may_be_multiple(claim) ||
 	       may_be_joined(claim) || rests_on_graph(claim) || rests_on_stump(claim) ||
+	       rests_on_last_layer(claim) || is_exceeded_between_pieces(claim) ||
 	       rests_on_one_kernel(claim) || samples_twice_as_many(claim) || overrules_ids(claim) ||
 	       norm_disagrees(claim) || outnumbers_norm(claim) || opens_with_others(claim, counter);
 }

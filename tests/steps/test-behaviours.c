@@ -125,6 +125,9 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		13273853, /* a stage's joined passes look like one with its drafts */
 		13444033, /* many shallow passes are joined */
 		13519024, /* no kernel is seen to open the layers */
+		14257373, /* single words go up beside the three tokens to verify */
+		14279858, /* the last pass's sampler looks like an embedding */
+		14298346, /* the trace starts at a kernel of one block */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
@@ -146,6 +149,8 @@ static void test_parts_of_a_pass_get_no_count(void)
 		11083332, /* the first kernels of a graph go with the pass before */
 		13123581, /* the trace ends in a pass that is cut into its groups of layers */
 		13352315, /* most of the last pass goes with the one before */
+		14393418, /* the end of a prompt looks like the first step's drafts */
+		14795206, /* the cuts fall amid the layers */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
