@@ -45,7 +45,7 @@ static bool is_exceeded_between_pieces(const struct claim *claim)
 	const GArray *layers = claim->anatomy->layers;
 
 	if (!claim->anatomy->replayed || claim->anatomy->one_graph || claim->both_widths ||
-	    runs_eagerly(layers, claim->tokens))
+	    claim->own.kernels || runs_eagerly(layers, claim->tokens))
 		return false;
 	for (size_t i = 0; i < layers->len; i++) {
 		const struct grid *grid = grid_at(layers, i);
