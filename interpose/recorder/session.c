@@ -93,6 +93,7 @@ static void fork_end(void)
 	tracer_fork_end();
 }
 
+/* Nothing here may use the heap, which the host's allocator may still have locked. */
 static void fork_child(void)
 {
 	pthread_mutex_init(&lock, NULL);

@@ -164,5 +164,5 @@ void stacks_forget(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	table_forget(&stacks.ids);
-	stacks = (struct stacks){0};
+	stacks = (struct stacks){.ids = stacks.ids};
 }

@@ -29,7 +29,8 @@ static struct table_block *block_new(struct table_block *previous, size_t slots)
 static bool table_grow(struct table *table)
 {
 	struct table_block *old = table->block;
-	struct table_block *block = block_new(old, old ? 2 * (old->mask + 1) : FIRST_SLOTS);
+	struct table_block *block =
+		block_new(old ? old : table->forgotten, old ? 2 * (old->mask + 1) : FIRST_SLOTS);
 
 	if (!block)
 		return false;
@@ -66,5 +67,5 @@ void *table_obtain(struct table *table, const void *key, size_t bytes)
 void table_forget(struct table *table)
 {
 	if (table->block)
-		table->block = block_new(table->block, FIRST_SLOTS);
+		*table = (struct table){.forgotten = table->block};
 }

@@ -21,6 +21,7 @@ struct table_block {
 
 struct table {
 	struct table_block *block;
+	struct table_block *forgotten; /* the parent's, so that no leak checker reports them */
 };
 
 static inline uint32_t table_hash(uint64_t key)

@@ -62,17 +62,14 @@ struct thread *thread_begin(void)
 
 void threads_forget(void)
 {
-	struct thread *thread = thread_self;
+	/* A fork from inside a hooked call comes back to this state, so it has to stay. */
+	static struct thread *volatile forgotten;
 
-	if (!thread)
+	if (!thread_self)
 		return;
-	/* A fork from inside a hooked call comes back to this state, so then it has to stay. */
-	if (thread->depth == DEPTH_PROGRAM) {
-		free(thread);
-	} else {
-		thread->ring = (struct ring_thread){0};
-		thread->newest = NULL;
-	}
+	forgotten = thread_self;
+	forgotten->ring = (struct ring_thread){0};
+	forgotten->newest = NULL;
 	thread_self = NULL;
 	pthread_setspecific(exit_key, NULL);
 }

@@ -151,6 +151,12 @@ def test_another_allocator_in_either_order(runner, build, name, shim_first):
     play(runner, HOST, "crowd", 5, preloads=preloads, **options)
 
 
+def test_a_fork_leaves_the_heap_alone_in_the_child(runner, build):
+    both, _ = in_order(build, build / "tests/shim/hostile/liblocked-heap.so", shim_first=True)
+    output = runner.run(HOST, "fork-storm", 3, **both)
+    assert logged_launches(runner) == made_launches(output)
+
+
 @pytest.mark.parametrize("shim_first", [True, False])
 def test_another_preload_finds_what_it_wraps_in_either_order(runner, build, shim_first):
     """It would be sent back to itself if dlsym() took the shim for its caller."""

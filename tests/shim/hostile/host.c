@@ -184,6 +184,8 @@ static void scene_fork_storm(void)
 	for (size_t i = 0; i < LENGTH(workers); i++)
 		CHECK(pthread_create(&workers[i], NULL, step_until_over, NULL));
 	threads_run(3, fork_often);
+	/* And once from a thread that has used the GPU. */
+	CHECK(fork_one(0));
 	is_over = true;
 	for (size_t i = 0; i < LENGTH(workers); i++)
 		CHECK(pthread_join(workers[i], NULL));
