@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void *__libc_malloc(size_t bytes);
-void *__libc_calloc(size_t count, size_t bytes);
-void *__libc_realloc(void *old, size_t bytes);
-void __libc_free(void *old);
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
+void __libc_free(void *ptr);
 
 static __thread __attribute__((tls_model("initial-exec"))) pid_t forking_parent;
 
@@ -29,26 +29,26 @@ pid_t fork(void)
 	return child;
 }
 
-void *malloc(size_t bytes)
+void *malloc(size_t size)
 {
 	take_lock();
-	return __libc_malloc(bytes);
+	return __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t bytes)
+void *calloc(size_t nmemb, size_t size)
 {
 	take_lock();
-	return __libc_calloc(count, bytes);
+	return __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *old, size_t bytes)
+void *realloc(void *ptr, size_t size)
 {
 	take_lock();
-	return __libc_realloc(old, bytes);
+	return __libc_realloc(ptr, size);
 }
 
-void free(void *old)
+void free(void *ptr)
 {
 	take_lock();
-	__libc_free(old);
+	__libc_free(ptr);
 }
