@@ -100,8 +100,8 @@ bool peers_show_one_pass(struct neighbours near)
 	gather(&circle, near);
 	for (size_t i = 0; i < circle.count; i++)
 		drafting += circle.peers[i].witnesses->anatomy->drafts;
-	/* Where no other step has drafts, the first one's are the end of the pass before. */
-	if (anatomy->own_first && drafting == 1 && !near.peers->count && circle.count > 1)
+	/* Where no other step has drafts, these are layers that were cut off. */
+	if (anatomy->own_first && drafting == 1 && circle.count > 1)
 		return false;
 	for (size_t i = 0; i < circle.count; i++) {
 		enum depth depth =

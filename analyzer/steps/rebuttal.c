@@ -107,6 +107,35 @@ static bool norm_disagrees(const struct claim *claim)
 	return false;
 }
 
+/* Several kernels may run a block a processor. With no copy to decide, a smaller grid that is as
+ * well placed and as widely shared is as likely to be the tokens'. */
+static bool ties_with_fewer(const struct claim *claim)
+{
+	const GArray *layers = claim->anatomy->layers;
+
+	if (claim->uploaded || claim->moved || claim->returned || claim->sampled ||
+	    claim->count->measured)
+		return false;
+	for (size_t i = 0; i < layers->len; i++) {
+		struct support rival = support_of(claim->anatomy, grid_at(layers, i)->rows, 0);
+
+		if (rival.rows > COMMON_GRID && rival.rows < claim->tokens &&
+		    rival.kernels >= LAYER_MIN_KERNELS && rival.place >= claim->own.place)
+			return true;
+	}
+	return false;
+}
+
+/* Layers with no inputs before them and no head after them may be any part of a pass. */
+static bool has_no_ends(const struct claim *claim)
+{
+	const struct anatomy *anatomy = claim->anatomy;
+
+	return !claim->witnesses->upload_count && !claim->witnesses->move_count &&
+	       !claim->sampled && !anatomy->sweeps && !anatomy_prepares_inputs(anatomy) &&
+	       (!anatomy->tail->len || anatomy->copies_inside);
+}
+
 /* The layers' first kernel, which no graph pads, runs other rows that have witnesses of their own:
  * ids, or its record as the norm. */
 static bool opens_with_others(const struct claim *claim, const struct counter *counter)
@@ -330,9 +359,10 @@ static bool may_be_joined(const struct claim *claim)
 
 bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 {
-	return is_padding(claim) || is_outbid(claim) || may_be_multiple(claim) ||
-	       may_be_joined(claim) || rests_on_graph(claim) || rests_on_stump(claim) ||
-	       rests_on_last_layer(claim) || is_exceeded_between_pieces(claim) ||
-	       rests_on_one_kernel(claim) || samples_twice_as_many(claim) || overrules_ids(claim) ||
-	       norm_disagrees(claim) || outnumbers_norm(claim) || opens_with_others(claim, counter);
+	return ties_with_fewer(claim) || has_no_ends(claim) || is_padding(claim) ||
+	       is_outbid(claim) || may_be_multiple(claim) || may_be_joined(claim) ||
+	       rests_on_graph(claim) || rests_on_stump(claim) || rests_on_last_layer(claim) ||
+	       is_exceeded_between_pieces(claim) || rests_on_one_kernel(claim) ||
+	       samples_twice_as_many(claim) || overrules_ids(claim) || norm_disagrees(claim) ||
+	       outnumbers_norm(claim) || opens_with_others(claim, counter);
 }

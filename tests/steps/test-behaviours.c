@@ -112,6 +112,8 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		6502203,  /* a drafting layer is of the kind that the model has fewest of */
 		6952200,  /* a last stage's joined passes look like one and its drafts */
 		7110376,  /* a collective of one block ends a prompt of two tokens */
+		9318941,  /* several kernels run a block a processor */
+		9344309,  /* a loop over experts looks like the layers, and they like drafts */
 		10005132, /* a product's tiles are as many as a mixed step's sequences */
 		10132503, /* an encoder has as many tokens as its last batch had sequences */
 		10224971, /* joined passes begin with a padded prompt */
@@ -145,6 +147,7 @@ static void test_parts_of_a_pass_get_no_count(void)
 		4424411,  /* the last part has the sampler */
 		4670711,  /* the parts outnumber the steps in sight */
 		5712555,  /* a prompt's halves look like drafts */
+		9366992,  /* a padded graph is cut into its groups of layers */
 		10092898, /* the second of two layers goes with the next pass */
 		11083332, /* the first kernels of a graph go with the pass before */
 		13123581, /* the trace ends in a pass that is cut into its groups of layers */
