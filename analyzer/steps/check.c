@@ -116,6 +116,10 @@ bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *
 		return true;
 	if (overflows_its_layers(anatomy, reading))
 		return false;
+	/* A short loop after much else may be an optimizer's, or one over experts. */
+	if (!witnesses->output_bytes && anatomy->motif.depth == 2 &&
+	    anatomy->lead->len > 2 * anatomy->motif.period)
+		return false;
 	/* Where ids come straight from the layers, or inputs go up amid them, each holds a head. */
 	if (anatomy->tail->len || witnesses->output_bytes >= LOGITS_MIN_BYTES)
 		return true;

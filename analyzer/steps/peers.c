@@ -37,6 +37,7 @@ const struct anatomy *peers_latest(const struct peers *peers)
 			    : NULL;
 }
 
+/* The first steps make up with later ones for the earlier that they lack. */
 static void gather(struct circle *circle, struct neighbours near)
 {
 	circle->count = 0;
@@ -46,7 +47,7 @@ static void gather(struct circle *circle, struct neighbours near)
 		circle->peers[circle->count++] =
 			(struct member){&peer->witnesses, peer->tokens, peer->claimed};
 	}
-	for (size_t i = 1; i < near.count && i <= PEERS_A_SIDE; i++) {
+	for (size_t i = 1; i < near.count && circle->count < G_N_ELEMENTS(circle->peers); i++) {
 		uint32_t tokens = candidate_count(near.steps[i], near.counter)->tokens;
 
 		circle->peers[circle->count++] =

@@ -130,6 +130,9 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		14257373, /* single words go up beside the three tokens to verify */
 		14279858, /* the last pass's sampler looks like an embedding */
 		14298346, /* the trace starts at a kernel of one block */
+		30118217, /* the trace ends in a prompt whose experts look like its layers */
+		30205893, /* an optimizer's loop looks like the layers */
+		30290341, /* two fixed buffers fit the first step, and all near it */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
