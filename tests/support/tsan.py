@@ -17,6 +17,7 @@ SLOWED = {
         r"e2e/test_(diff|engine|findings|waits)\.py|test_what_was_not_timed_is_not_drawn"
         r"|test_tables_agree_with_the_report|test_arrows_lead_from_copies"
         r"|test_one_kernel_is_enough|test_loading_a_model_leaves_credit|test_marks_are_rationed"
+        r"|test_samples_stand_for_the_modules"
     ),
     "TSan's shadow memory takes page faults too": "test_page_faults",
 }
