@@ -239,7 +239,9 @@ static bool is_outbid(const struct claim *claim)
 	uint32_t tokens = claim->tokens;
 	bool at_norm = claim->own.place >= PLACE_FIRST;
 
-	if (!at_norm && tokens % 2 == 0 && tokens > FEW_TOKENS && fits_as_well(claim, tokens / 2))
+	/* A norm may run two blocks a token, where most of the layer runs one. */
+	if (tokens % 2 == 0 && tokens > FEW_TOKENS && fits_as_well(claim, tokens / 2) &&
+	    (!at_norm || (claim->common.rows == tokens / 2 && claim->own.kernels == 1)))
 		return true;
 	if (!at_norm && tokens <= COMMON_GRID && !claim->sampled && !claim->returned &&
 	    !claim->both_widths && !(claim->count->measured && claim->uploaded && claim->moved) &&
