@@ -40,7 +40,7 @@ static bool ends_too_soon(const struct history *history, struct neighbours near)
 	if (near.count > 1 || (count->reading.firm && count->reading.placed > 1))
 		return false;
 	if (history->returns_flag && !witnesses_return_flag(&near.steps[0]->witnesses) &&
-	    count->wider)
+	    (count->wider || !count->sampled))
 		return true;
 	return !pass_at(near, 0)->has_output && !count->measured &&
 	       candidate_anatomy(near.steps[0])->tail->len < history->last_tail;

@@ -82,6 +82,9 @@ static uint32_t sequences_of_uneven(const struct history *history, struct neighb
 	if (!history->any_prompt || each > VERIFY_MAX_TOKENS ||
 	    each * window->outputs != window->tokens || window->tokens >= history->most_tokens)
 		return 0;
+	/* A second run of layers that holds no drafts is a backward pass. */
+	if (candidate_anatomy(near.steps[0])->lopsided && !has_drafts(near.steps[0]))
+		return 0;
 	/* A classifier's few scores are no ids, nor is a loss. */
 	if (!(count_at(near, 0)->sampled &&
 	      witnesses_return_rows(&near.steps[0]->witnesses, window->outputs)) &&

@@ -134,6 +134,8 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		30205893, /* an optimizer's loop looks like the layers */
 		30290341, /* two fixed buffers fit the first step, and all near it */
 		40010562, /* a norm of two blocks a token fits a fixed buffer */
+		40084366, /* training on short batches looks like verifying drafts */
+		40215001, /* the trace ends before the sampler, and experts mislead the rulers */
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
