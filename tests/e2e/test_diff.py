@@ -201,7 +201,9 @@ def test_gpus_of_one_name_can_differ(build, record):
 
 
 def test_kernels_inside_graphs_are_counted(build, record):
-    result = diff(build, record("--graphs"), record("--graphs", "--storm", 300), status=1)
+    # The new kernels are slow, to outweigh the host's time in simulating them.
+    storm = ("--storm", 300, "--slow-kernel", "scale_row", "--slow-percent", 1000)
+    result = diff(build, record("--graphs"), record("--graphs", *storm), status=1)
     assert "other kernels run: scale_row (new)" in result["summary"]
 
 

@@ -137,7 +137,9 @@ def test_a_lone_prompt_on_two_devices(build, tmp_path, env, name):
 
 @pytest.mark.parametrize("name", ["llama-q4", "qwen3"])
 def test_a_pass_split_by_rows_is_one_step(build, tmp_path, env, name):
-    llama.bench(MODELS[name], env | {"GPUTAP_SIM_DEVICES": "2"}, 64, 4, "-sm", "row")
+    # llama.cpp never frees its split buffer types.
+    env = env | {"GPUTAP_SIM_DEVICES": "2", "ASAN_OPTIONS": "detect_leaks=0"}
+    llama.bench(MODELS[name], env, 64, 4, "-sm", "row")
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == chunks(64) + [("decode", 1)] * 4
 
 
