@@ -9,17 +9,14 @@
 
 #define HELD_LIMIT_BYTES (4 << 20)
 #define HUGE_PAGE_BYTES (2 << 20)
-#define TRIPS 2 /* under way at once */
+#define TRIPS 3 /* under way at once */
 
 enum stage { STAGE_TIMING, STAGE_ANALYSES, STAGE_COUNT };
 
 /* A batch, and the records that came before it. */
 struct trip {
-	struct courier *courier;
-	uint64_t number;
 	struct op_batch *batch; /* may be NULL */
 	GQueue records;
-	GThread *thread;
 };
 
 struct courier {
@@ -27,10 +24,11 @@ struct courier {
 	op_sink *take_op;
 	record_sink *take_record;
 	void *data;
-	bool threaded;
+	GThread *helpers[STAGE_COUNT];
+	size_t helper_count, helpers_wanted;
 
 	struct trip trips[TRIPS]; /* by number */
-	uint64_t started, ended, made;
+	uint64_t ended, made;
 	GQueue held; /* records that came while a trip was under way */
 	size_t held_bytes;
 	GPtrArray *spares; /* batches */
@@ -38,7 +36,9 @@ struct courier {
 	/* Not GLib's, which the thread sanitizer cannot see. */
 	pthread_mutex_t lock;
 	pthread_cond_t progress;
-	uint64_t passed[STAGE_COUNT]; /* trips */
+	uint64_t started, passed[STAGE_COUNT]; /* trips */
+	bool taken[STAGE_COUNT];	       /* a thread is at work in it */
+	bool closing;
 };
 
 struct courier *courier_new(struct timing *timing, op_sink *take_op, record_sink *take_record,
@@ -61,14 +61,21 @@ struct courier *courier_new(struct timing *timing, op_sink *take_op, record_sink
 void courier_free(struct courier *courier)
 {
 	courier_wait(courier);
+	pthread_mutex_lock(&courier->lock);
+	courier->closing = true;
+	pthread_cond_broadcast(&courier->progress);
+	pthread_mutex_unlock(&courier->lock);
+	while (courier->helper_count)
+		g_thread_join(courier->helpers[--courier->helper_count]);
 	g_queue_clear_full(&courier->held, g_free);
 	g_ptr_array_unref(courier->spares);
 	g_free(courier);
 }
 
+/* With more threads than processors, the slowest stage would only get a share of one. */
 void courier_allow_threads(struct courier *courier)
 {
-	courier->threaded = true;
+	courier->helpers_wanted = CLAMP(g_get_num_processors() - 1, 1, STAGE_COUNT);
 }
 
 /* A batch spans more small pages than the processor keeps track of. A short log would only wait for
@@ -93,26 +100,6 @@ struct op_batch *courier_make_batch(struct courier *courier)
 	return batch;
 }
 
-static void enter(const struct trip *trip, enum stage stage)
-{
-	struct courier *courier = trip->courier;
-
-	pthread_mutex_lock(&courier->lock);
-	while (courier->passed[stage] != trip->number)
-		pthread_cond_wait(&courier->progress, &courier->lock);
-	pthread_mutex_unlock(&courier->lock);
-}
-
-static void leave(const struct trip *trip, enum stage stage)
-{
-	struct courier *courier = trip->courier;
-
-	pthread_mutex_lock(&courier->lock);
-	courier->passed[stage]++;
-	pthread_cond_broadcast(&courier->progress);
-	pthread_mutex_unlock(&courier->lock);
-}
-
 static void deliver_ops(const struct courier *courier, struct op_batch *batch)
 {
 	const struct node *end = batch_own(batch) + batch->count;
@@ -125,32 +112,67 @@ static void deliver_ops(const struct courier *courier, struct op_batch *batch)
 	}
 }
 
-static void *travel(void *data)
+static void time_trip(const struct courier *courier, const struct trip *trip)
 {
-	struct trip *trip = data;
-	const struct courier *courier = trip->courier;
-
-	enter(trip, STAGE_TIMING);
 	for (const GList *link = trip->records.head; link; link = link->next)
 		timing_add_record(courier->timing, link->data);
 	if (trip->batch)
 		timing_complete(courier->timing, trip->batch);
-	leave(trip, STAGE_TIMING);
+}
 
-	enter(trip, STAGE_ANALYSES);
+static void analyse_trip(const struct courier *courier, const struct trip *trip)
+{
 	for (const GList *link = trip->records.head; link; link = link->next)
 		courier->take_record(courier->data, link->data);
 	if (trip->batch)
 		deliver_ops(courier, trip->batch);
-	leave(trip, STAGE_ANALYSES);
+}
+
+/* With the lock held: takes the next trip through the stage, if it is there and no other thread has
+ * the stage. */
+static bool try_stage(struct courier *courier, enum stage stage)
+{
+	uint64_t arrived = stage == STAGE_TIMING ? courier->started : courier->passed[STAGE_TIMING];
+	const struct trip *trip = &courier->trips[courier->passed[stage] % TRIPS];
+
+	if (courier->taken[stage] || courier->passed[stage] == arrived)
+		return false;
+	courier->taken[stage] = true;
+	pthread_mutex_unlock(&courier->lock);
+	(stage == STAGE_TIMING ? time_trip : analyse_trip)(courier, trip);
+	pthread_mutex_lock(&courier->lock);
+	courier->taken[stage] = false;
+	courier->passed[stage]++;
+	pthread_cond_broadcast(&courier->progress);
+	return true;
+}
+
+static void work_or_wait(struct courier *courier)
+{
+	if (!try_stage(courier, STAGE_ANALYSES) && !try_stage(courier, STAGE_TIMING))
+		pthread_cond_wait(&courier->progress, &courier->lock);
+}
+
+static void *help(void *data)
+{
+	struct courier *courier = data;
+
+	pthread_mutex_lock(&courier->lock);
+	while (!courier->closing)
+		work_or_wait(courier);
+	pthread_mutex_unlock(&courier->lock);
 	return NULL;
 }
 
 static void end_oldest_trip(struct courier *courier)
 {
-	struct trip *trip = &courier->trips[courier->ended++ % TRIPS];
+	struct trip *trip = &courier->trips[courier->ended % TRIPS];
 
-	g_clear_pointer(&trip->thread, g_thread_join);
+	pthread_mutex_lock(&courier->lock);
+	while (courier->passed[STAGE_ANALYSES] == courier->ended)
+		work_or_wait(courier);
+	pthread_mutex_unlock(&courier->lock);
+	courier->ended++;
 	g_queue_clear_full(&trip->records, g_free);
 	if (trip->batch)
 		g_ptr_array_add(courier->spares, trip->batch);
@@ -162,30 +184,36 @@ void courier_wait(struct courier *courier)
 		end_oldest_trip(courier);
 }
 
-static void start_trip(struct courier *courier, struct op_batch *batch, bool threaded)
+static void start_trip(struct courier *courier, struct op_batch *batch)
 {
-	struct trip *trip = &courier->trips[courier->started % TRIPS];
-
 	if (courier->started - courier->ended == TRIPS)
 		end_oldest_trip(courier);
-	*trip = (struct trip){courier, courier->started++, batch, courier->held, NULL};
+	courier->trips[courier->started % TRIPS] = (struct trip){batch, courier->held};
 	g_queue_init(&courier->held);
 	courier->held_bytes = 0;
-	trip->thread = threaded ? g_thread_try_new(NULL, travel, trip, NULL) : NULL;
-	if (trip->thread)
-		return;
-	travel(trip);
-	courier_wait(courier);
+	pthread_mutex_lock(&courier->lock);
+	courier->started++;
+	pthread_cond_broadcast(&courier->progress);
+	pthread_mutex_unlock(&courier->lock);
 }
 
 void courier_send_batch(struct courier *courier, struct op_batch *batch)
 {
-	start_trip(courier, batch, courier->threaded);
+	for (; courier->helpers_wanted; courier->helpers_wanted--) {
+		GThread *helper = g_thread_try_new(NULL, help, courier, NULL);
+
+		if (helper)
+			courier->helpers[courier->helper_count++] = helper;
+	}
+	start_trip(courier, batch);
+	if (!courier->helper_count)
+		courier_wait(courier);
 }
 
 void courier_deliver_batch(struct courier *courier, struct op_batch *batch)
 {
-	start_trip(courier, batch, false);
+	start_trip(courier, batch);
+	courier_wait(courier);
 }
 
 void courier_send_record(struct courier *courier, const struct record *record)
@@ -200,5 +228,5 @@ void courier_send_record(struct courier *courier, const struct record *record)
 		sizeof(*record) + strlen(record->text) +
 		(RECORD_FIELDS + record->field_count + record->pointer_count) * sizeof(uint64_t);
 	if (courier->held_bytes > HELD_LIMIT_BYTES)
-		start_trip(courier, NULL, true);
+		start_trip(courier, NULL);
 }

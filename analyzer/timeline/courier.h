@@ -1,11 +1,11 @@
-/* Takes batches and records from the timeline's thread through the timing to the analyses. Each
- * batch may have a thread of its own, so that one is timed while the last is analysed and the next
- * is made.
+/* Takes batches and records from the timeline's thread through two stages: the timing, then the
+ * analyses. One batch may be timed while the last is analysed and the next is made. Helper threads
+ * take whichever stage has work, and so does the timeline's thread where it would otherwise wait.
  *
- * A batch's thread owns the batch, then the timing's state, then the analyses', each once the batch
- * before is done with it. It reads the catalog, the memory and launched graphs. The timeline's
- * thread calls courier_wait() before it changes anything of those that another can see. So the
- * results are those of one thread. */
+ * A stage takes the batches in order, on one thread at a time. That thread owns the batch and the
+ * stage's state, and reads the catalog, the memory and launched graphs. The timeline's thread calls
+ * courier_wait() before it changes anything of those that another can see. So the results are those
+ * of one thread. */
 #pragma once
 
 #include "gputap/record.h"
