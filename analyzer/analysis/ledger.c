@@ -317,14 +317,8 @@ static void doubt_stalls(struct ledger *ledger)
 	}
 }
 
-/* Brings the layer up to `now_ns`. */
-static inline void sweep_seek(struct sweep *sweep, int layer, int64_t now_ns, int64_t end_ns)
+static inline void sweep_expect(struct sweep *sweep, int layer, int64_t change_ns, int64_t end_ns)
 {
-	const struct span *span = spans_seek(&sweep->ledger->layer[layer], now_ns);
-	bool holds = span && span->from_ns <= now_ns;
-	int64_t change_ns = !span ? NEVER : holds ? span->to_ns : span->from_ns;
-
-	sweep->layers = (sweep->layers & ~(1u << layer)) | (unsigned)holds << layer;
 	if (change_ns >= end_ns)
 		return;
 
@@ -335,11 +329,35 @@ static inline void sweep_seek(struct sweep *sweep, int layer, int64_t now_ns, in
 	*at = (struct change){change_ns, layer};
 }
 
+static inline void sweep_open(struct sweep *sweep, int layer, struct period period)
+{
+	const struct span *span = spans_seek(&sweep->ledger->layer[layer], period.start_ns);
+
+	if (!span)
+		return;
+
+	bool holds = span->from_ns <= period.start_ns;
+
+	sweep->layers |= (unsigned)holds << layer;
+	sweep_expect(sweep, layer, holds ? span->to_ns : span->from_ns, period.end_ns);
+}
+
+static inline void sweep_flip(struct sweep *sweep, int layer, int64_t end_ns)
+{
+	struct spans *spans = &sweep->ledger->layer[layer];
+
+	sweep->layers ^= 1u << layer;
+	if (sweep->layers & 1u << layer)
+		sweep_expect(sweep, layer, spans->all[spans->head].to_ns, end_ns);
+	else if (++spans->head < spans->end)
+		sweep_expect(sweep, layer, spans->all[spans->head].from_ns, end_ns);
+}
+
 static void sweep_run(struct sweep *sweep, struct span part, int64_t end_ns)
 {
 	for (int64_t now_ns = part.from_ns, next_ns; now_ns < part.to_ns; now_ns = next_ns) {
 		while (sweep->changes[sweep->live].at_ns <= now_ns)
-			sweep_seek(sweep, sweep->changes[sweep->live--].layer, now_ns, end_ns);
+			sweep_flip(sweep, sweep->changes[sweep->live--].layer, end_ns);
 		next_ns = MIN(part.to_ns, sweep->changes[sweep->live].at_ns);
 		add_segment(sweep, sweep->layers, (struct span){now_ns, next_ns});
 	}
@@ -358,8 +376,7 @@ void ledger_take(struct ledger *ledger, struct period period, int64_t hook_ns,
 
 	changes[0].at_ns = NEVER;
 	for (int layer = 0; layer < LAYER_COUNT; layer++)
-		if (ledger->layer[layer].head < ledger->layer[layer].end)
-			sweep_seek(&sweep, layer, period.start_ns, period.end_ns);
+		sweep_open(&sweep, layer, period);
 	stalls_begin(&ledger->stalls, period.end_ns);
 	if (account->keeps_stalls)
 		doubt_stalls(ledger);

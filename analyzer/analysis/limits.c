@@ -21,7 +21,7 @@ static bool timeline_check(const struct timeline *timeline, const char *path, GE
 		{catalog->contexts.entries->len, 65536, "contexts"},
 		{catalog->streams.entries->len, 262144, "streams"},
 		{catalog->kernels.entries->len, 131072, "different kernels"},
-		{g_hash_table_size(timeline->graphs), 131072, "graphs at once"},
+		{timeline->graphs.count, 131072, "graphs at once"},
 		{timeline->most_nodes, 131072, "nodes in a graph"},
 		{timeline->defined_bytes >> 20, 128, "MiB of names and call stacks"},
 	};

@@ -176,8 +176,8 @@ static void find_frequent_kernels(struct survey *survey, const struct shapes *sh
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < shapes->used->len; i++) {
-		const struct shape *shape = shapes_used(shapes, i);
+	for (size_t i = 0; i < shapes->used_count; i++) {
+		const struct shape *shape = shapes->used[i];
 		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, shape->kernel)) +
 			       shape->launches;
 
@@ -186,8 +186,8 @@ static void find_frequent_kernels(struct survey *survey, const struct shapes *sh
 
 	size_t least = LAYER_LAUNCHES * layers_of(counts);
 
-	for (size_t i = 0; i < shapes->used->len; i++) {
-		const struct kernel *kernel = shapes_used(shapes, i)->kernel;
+	for (size_t i = 0; i < shapes->used_count; i++) {
+		const struct kernel *kernel = shapes->used[i]->kernel;
 		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kernel));
 
 		if (kernel && count >= STORM_LAUNCHES && count > least)
@@ -218,8 +218,8 @@ static double weigh_storm(struct survey *survey, double idle_ns)
 	struct clue *clue = &survey->clue[CLUE_STORM];
 	double device_ns = 0, host_ns = 0, left_ns = part_ns[PART_COMPUTE] + part_ns[PART_RESIDUAL];
 
-	for (size_t i = 0; i < shapes->used->len; i++) {
-		const struct shape *shape = shapes_used(shapes, i);
+	for (size_t i = 0; i < shapes->used_count; i++) {
+		const struct shape *shape = shapes->used[i];
 		double ns = shape->samples ? shape_time_ns(shape) : MIN(shape->bound_ns, left_ns);
 
 		if (!is_stormy(survey, shape->kernel) ||

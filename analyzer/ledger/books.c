@@ -79,8 +79,8 @@ static struct estimate estimate_kernels(const struct shapes *shapes, int device)
 	struct estimate estimate = {0};
 	const struct shape *busiest = NULL;
 
-	for (size_t i = 0; i < shapes->used->len; i++) {
-		const struct shape *shape = shapes_used(shapes, i);
+	for (size_t i = 0; i < shapes->used_count; i++) {
+		const struct shape *shape = shapes->used[i];
 
 		if (!is_on(shape, device))
 			continue;
@@ -91,8 +91,8 @@ static struct estimate estimate_kernels(const struct shapes *shapes, int device)
 		if (shape->waits && shape->samples)
 			estimate.waits_ns += shape_time_ns(shape) - shape->timed_ns;
 	}
-	for (size_t i = 0; busiest && i < shapes->used->len; i++) {
-		const struct shape *shape = shapes_used(shapes, i);
+	for (size_t i = 0; busiest && i < shapes->used_count; i++) {
+		const struct shape *shape = shapes->used[i];
 
 		if (shape->stream == busiest->stream && shape->samples)
 			estimate.main_ns += shape_time_ns(shape) - shape_doubt_ns(shape);

@@ -16,14 +16,14 @@ void shapes_init(struct shapes *shapes)
 	*shapes = (struct shapes){
 		.slots = g_new0(struct shape, 64),
 		.capacity = 64,
-		.used = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.used = g_new(struct shape *, 64),
 	};
 }
 
 void shapes_clear(struct shapes *shapes)
 {
 	g_free(shapes->slots);
-	g_array_unref(shapes->used);
+	g_free(shapes->used);
 }
 
 static inline struct shape *slot_for(const struct shapes *shapes, uint64_t key)
@@ -35,13 +35,6 @@ static inline struct shape *slot_for(const struct shapes *shapes, uint64_t key)
 	return &shapes->slots[at];
 }
 
-static void note_use(struct shapes *shapes, const struct shape *shape)
-{
-	uint32_t at = shape - shapes->slots;
-
-	g_array_append_val(shapes->used, at);
-}
-
 static void grow(struct shapes *shapes)
 {
 	struct shape *old = shapes->slots;
@@ -49,7 +42,8 @@ static void grow(struct shapes *shapes)
 
 	shapes->capacity *= 2;
 	shapes->slots = g_new0(struct shape, shapes->capacity);
-	g_array_set_size(shapes->used, 0);
+	shapes->used = g_renew(struct shape *, shapes->used, shapes->capacity);
+	shapes->used_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (!old[i].key)
 			continue;
@@ -58,7 +52,7 @@ static void grow(struct shapes *shapes)
 
 		*shape = old[i];
 		if (shape->calls)
-			note_use(shapes, shape);
+			shapes->used[shapes->used_count++] = shape;
 	}
 	g_free(old);
 }
@@ -117,14 +111,14 @@ static void add_sample(struct shape *shape, const struct op *op)
 
 static void forget_window(struct shapes *shapes)
 {
-	for (size_t i = 0; i < shapes->used->len; i++) {
-		struct shape *shape = &shapes->slots[g_array_index(shapes->used, uint32_t, i)];
+	for (size_t i = 0; i < shapes->used_count; i++) {
+		struct shape *shape = shapes->used[i];
 
 		shape->calls = shape->timed = shape->launches = 0;
 		shape->timed_ns = 0;
 		shape->bound_ns = shape->host_ns = 0;
 	}
-	g_array_set_size(shapes->used, 0);
+	shapes->used_count = 0;
 	if (shapes->count > SHAPE_LIMIT) {
 		shapes_clear(shapes);
 		shapes_init(shapes);
@@ -148,7 +142,7 @@ void shapes_count(struct shapes *shapes, const struct window *window)
 		if (!shape->key)
 			shape = shape_new(shapes, op, key);
 		if (!shape->calls++)
-			note_use(shapes, shape);
+			shapes->used[shapes->used_count++] = shape;
 		if (op_is_timed(op))
 			add_sample(shape, op);
 		else if (!shape->samples)

@@ -26,7 +26,8 @@ struct shape {
 struct shapes {
 	struct shape *slots; /* open addressing */
 	size_t capacity, count;
-	GArray *used; /* uint32_t: the slots of the current window */
+	struct shape **used; /* in the current window; there is room for all */
+	size_t used_count;
 };
 
 void shapes_init(struct shapes *shapes);
@@ -34,11 +35,6 @@ void shapes_clear(struct shapes *shapes);
 
 /* Makes the window the current one. */
 void shapes_count(struct shapes *shapes, const struct window *window);
-
-static inline const struct shape *shapes_used(const struct shapes *shapes, size_t index)
-{
-	return &shapes->slots[g_array_index(shapes->used, uint32_t, index)];
-}
 
 /* The device time of the window's launches of that shape; NAN if it has never been timed. */
 double shape_time_ns(const struct shape *shape);

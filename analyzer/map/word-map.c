@@ -19,6 +19,14 @@ void word_map_clear(struct word_map *map)
 	g_clear_pointer(&map->entries, g_free);
 }
 
+void word_map_free_pointers(struct word_map *map, GDestroyNotify release)
+{
+	for (size_t i = 0; i <= map->mask; i++)
+		if (map->entries[i].value)
+			release(GSIZE_TO_POINTER(map->entries[i].value));
+	word_map_clear(map);
+}
+
 void word_map_rebuild(struct word_map *map, bool (*keeps)(uint64_t value, void *data), void *data)
 {
 	struct word_entry *old = map->entries;

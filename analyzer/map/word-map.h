@@ -17,6 +17,8 @@ struct word_map {
 
 void word_map_init(struct word_map *map);
 void word_map_clear(struct word_map *map);
+/* The same, for a map that owns what its values point to. */
+void word_map_free_pointers(struct word_map *map, GDestroyNotify release);
 
 /* The key's entry, or the empty one where it belongs. */
 static inline struct word_entry *word_map_seek(const struct word_map *map, uint64_t key)

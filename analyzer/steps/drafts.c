@@ -165,7 +165,7 @@ static bool loops_over_drafts(struct candidate **queue, size_t count)
 	       motif_span(&anatomy->motif) < motif_span(&candidate_anatomy(before)->motif);
 }
 
-void drafter_watch(struct drafter *drafter, struct counter *counter, struct candidate **queue,
+bool drafter_watch(struct drafter *drafter, struct counter *counter, struct candidate **queue,
 		   size_t count)
 {
 	struct candidate *latest = queue[count - 1];
@@ -192,5 +192,8 @@ void drafter_watch(struct drafter *drafter, struct counter *counter, struct cand
 		drafter->rounds = rounds + 1;
 		for (size_t i = 0; i < count && drafter->rounds == ROUNDS_NEEDED; i++)
 			mark(drafter, queue[i]);
+	} else {
+		return false;
 	}
+	return true;
 }

@@ -14,6 +14,7 @@ struct drafter {
 
 void drafter_clear(struct drafter *drafter);
 
-/* Takes the latest of the `count` candidates, and marks the drafts among them. */
-void drafter_watch(struct drafter *drafter, struct counter *counter, struct candidate **queue,
+/* Takes the latest of the `count` candidates, and marks the drafts among them. Returns false if it
+ * has surely changed none. */
+bool drafter_watch(struct drafter *drafter, struct counter *counter, struct candidate **queue,
 		   size_t count);

@@ -38,6 +38,8 @@ struct finder {
 	size_t pending_count;
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
+	size_t plain; /* so many of the latest came as steps, and nothing was seen of drafts since */
+	struct candidate *spare;
 	struct op_list
 		*drafts; /* the ops of draft passes, with their references, for the next step */
 	size_t drafts_burden;
@@ -106,21 +108,35 @@ static struct candidate *queued(const struct finder *finder, size_t index)
 	return finder->queue->pdata[index];
 }
 
-static void judge(struct finder *finder, struct window *window)
+static size_t pick_steps(const struct finder *finder, struct candidate *steps[LOOKAHEAD_PASSES])
 {
-	struct candidate *steps[LOOKAHEAD_PASSES];
-	struct neighbours near = {steps, 0, &finder->counter, &finder->peers};
+	size_t count = 0;
 
-	for (size_t i = 0; i < finder->queue->len && near.count < LOOKAHEAD_PASSES; i++) {
+	for (size_t i = 0; i < finder->queue->len && count < LOOKAHEAD_PASSES; i++) {
 		struct candidate *candidate = queued(finder, i);
 
 		if (!candidate->is_step)
 			continue;
-		candidate->drafted = i ? queued(finder, i - 1)->is_draft : finder->drafts->len > 0;
-		steps[near.count++] = candidate;
+		candidate->drafted = i && queued(finder, i - 1)->is_draft;
+		steps[count++] = candidate;
 	}
+	return count;
+}
+
+static void judge(struct finder *finder, struct window *window)
+{
+	struct candidate *steps[LOOKAHEAD_PASSES];
+	struct neighbours near = {(struct candidate **)finder->queue->pdata,
+				  MIN(finder->queue->len, LOOKAHEAD_PASSES), &finder->counter,
+				  &finder->peers};
+
+	if (finder->plain < finder->queue->len) {
+		near.steps = steps;
+		near.count = pick_steps(finder, steps);
+	}
+	queued(finder, 0)->drafted = finder->drafts->len > 0;
 	history_judge(&finder->history, near, window);
-	peers_add(&finder->peers, steps[0], window->tokens);
+	peers_add(&finder->peers, near.steps[0], window->tokens);
 	if (finder->skip) {
 		finder->skip--;
 		window->warmup = true;
@@ -291,7 +307,8 @@ static void release_oldest(struct finder *finder, bool finished)
 	}
 	cutter_release(finder->cutter, pass);
 	g_clear_pointer(&oldest->witnesses.anatomy, anatomy_unref);
-	g_free(g_ptr_array_remove_index(finder->queue, 0));
+	g_free(finder->spare);
+	finder->spare = g_ptr_array_remove_index(finder->queue, 0);
 }
 
 static void release_all(struct finder *finder, bool finished)
@@ -360,7 +377,8 @@ static void note_shared_range(struct finder *finder, struct candidate *step)
 
 static void enqueue(struct finder *finder, struct pass *pass)
 {
-	struct candidate *candidate = g_new(struct candidate, 1);
+	struct candidate *candidate =
+		finder->spare ? g_steal_pointer(&finder->spare) : g_new(struct candidate, 1);
 
 	if (pass->load_first != NO_OP)
 		start_anew(finder);
@@ -370,9 +388,11 @@ static void enqueue(struct finder *finder, struct pass *pass)
 		examine(finder, candidate);
 	g_ptr_array_add(finder->queue, candidate);
 	finder->queued_ops += pass->burden;
-	if (candidate->is_step)
-		drafter_watch(&finder->drafter, &finder->counter,
-			      (struct candidate **)finder->queue->pdata, finder->queue->len);
+	finder->plain++;
+	if (!candidate->is_step ||
+	    drafter_watch(&finder->drafter, &finder->counter,
+			  (struct candidate **)finder->queue->pdata, finder->queue->len))
+		finder->plain = 0;
 	if (candidate->is_step)
 		note_shared_range(finder, candidate);
 
@@ -447,6 +467,7 @@ void finder_free(struct finder *finder)
 	drafter_clear(&finder->drafter);
 	peers_clear(&finder->peers);
 	g_ptr_array_unref(finder->queue);
+	g_free(finder->spare);
 	op_list_free(finder->drafts);
 	g_free(finder);
 }

@@ -20,6 +20,8 @@ void peers_clear(struct peers *peers)
 
 void peers_add(struct peers *peers, const struct candidate *step, uint32_t tokens)
 {
+	peers->alike = peers_latest(peers) == step->witnesses.anatomy ? peers->alike + 1 : 1;
+
 	struct peer *peer = &peers->earlier[peers->count++ % PEERS_A_SIDE];
 
 	g_clear_pointer(&peer->witnesses.anatomy, anatomy_unref);
@@ -87,6 +89,19 @@ static bool is_part(struct neighbours near)
 	       compare_depths(own->anatomy, near.peers->counted, true) == DEPTH_LESS;
 }
 
+/* As in most of a run of decode steps. */
+static bool are_all_like_first(struct neighbours near)
+{
+	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+
+	if (near.peers->alike < PEERS_A_SIDE || peers_latest(near.peers) != anatomy)
+		return false;
+	for (size_t i = 1; i < MIN(near.count, 1 + PEERS_A_SIDE); i++)
+		if (candidate_anatomy(near.steps[i]) != anatomy)
+			return false;
+	return true;
+}
+
 /* Drafts may outnumber the steps, but lie between deeper passes. */
 bool peers_show_one_pass(struct neighbours near)
 {
@@ -98,6 +113,8 @@ bool peers_show_one_pass(struct neighbours near)
 
 	if (is_part(near))
 		return false;
+	if (!anatomy->own_first && are_all_like_first(near))
+		return true;
 	gather(&circle, near);
 	for (size_t i = 0; i < circle.count; i++)
 		drafting += circle.peers[i].witnesses->anatomy->drafts;

@@ -16,6 +16,7 @@ struct peer {
 struct peers {
 	struct peer earlier[PEERS_A_SIDE];
 	uint64_t count;
+	uint64_t alike;		 /* so many of the latest have one anatomy */
 	struct anatomy *counted; /* a reference: of the latest that got a count, however long ago */
 };
 

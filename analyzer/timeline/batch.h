@@ -83,10 +83,10 @@ static inline struct node *node_before(struct node *node)
 static inline void node_prefetch(const struct node *node, bool to_write)
 {
 #pragma GCC unroll 4
-	for (size_t offset = 0; offset < sizeof(*node); offset += 64) {
+	for (size_t offset = 0; offset < sizeof(*node); offset += CACHE_LINE_BYTES) {
 		if (to_write)
 			__builtin_prefetch((const char *)node + offset, 1);
-		else if (offset < sizeof(node->op))
+		else
 			__builtin_prefetch((const char *)node + offset);
 	}
 }

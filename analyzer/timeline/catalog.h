@@ -50,8 +50,9 @@ struct stream;
 
 struct context {
 	struct device *device;
-	struct device_clock clock;
 	int64_t mark_cost_ns, mark_host_ns;
+	char apart[CACHE_LINE_BYTES];
+	struct device_clock clock;
 	GPtrArray *unfinished;	/* streams with work that no sync has covered */
 	struct stream *legacy;	/* once it has had an op */
 	uint64_t blocking_tail; /* the latest `tail` of the streams that are ordered against it */
@@ -61,8 +62,10 @@ struct stream {
 	struct context *context;
 	uint32_t index; /* dense, from 0 */
 	enum stream_kind kind;
+	char apart[CACHE_LINE_BYTES];
 	uint64_t tail; /* number of its latest op; 0 for none */
 	bool unfinished;
+	char apart_from_next[CACHE_LINE_BYTES];
 };
 
 #define REGISTER_SMALL_IDS 4096

@@ -21,7 +21,7 @@ struct graph {
 	uint64_t outline;      /* equal for graphs whose nodes have the same outlines */
 
 	/* Each launch changes the count, while another thread reads the rest. */
-	char apart[64];
+	char apart[CACHE_LINE_BYTES];
 	int references; /* atomic; in sight of the thread sanitizer, unlike a GLib box */
 };
 

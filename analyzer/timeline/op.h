@@ -8,6 +8,9 @@
 #include "gputap/record.h"
 #include "timeline/label.h"
 
+/* Parts what one thread keeps changing from what another reads. */
+#define CACHE_LINE_BYTES 64
+
 #define NEVER INT64_MAX
 /* 73 years: sums of a few such times cannot overflow. */
 #define TIME_LIMIT_NS (INT64_MAX / 4)

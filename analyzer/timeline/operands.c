@@ -22,6 +22,7 @@ struct recent {
 };
 
 struct operands {
+	char apart[CACHE_LINE_BYTES];
 	GArray *lists, *operands, *spots;
 	struct word_map by_hash;
 	struct foresight foresight;

@@ -18,14 +18,22 @@ struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_s
 	timeline->order = order_new(timeline->courier);
 	timeline->timing =
 		(struct timing){.catalog = &timeline->catalog, .memory = timeline->memory};
-	timeline->graphs = g_hash_table_new_full(NULL, NULL, NULL, graph_unref);
+	word_map_init(&timeline->graphs);
 	return timeline;
+}
+
+static void drop_graph(struct timeline *timeline, uint64_t id)
+{
+	struct graph *graph = GSIZE_TO_POINTER(word_map_take(&timeline->graphs, id));
+
+	if (graph)
+		graph_unref(graph);
 }
 
 void timeline_free(struct timeline *timeline)
 {
 	courier_free(timeline->courier);
-	g_hash_table_unref(timeline->graphs);
+	word_map_free_pointers(&timeline->graphs, graph_unref);
 	order_free(timeline->order);
 	ranges_free(timeline->ranges);
 	memory_free(timeline->memory);
@@ -36,8 +44,7 @@ void timeline_free(struct timeline *timeline)
 /* A kernel that a tracer timed inside a graph is what its node was. */
 static bool read_as_node(struct timeline *timeline, const uint64_t *field, struct op *op)
 {
-	const struct graph *graph =
-		g_hash_table_lookup(timeline->graphs, GSIZE_TO_POINTER(field[LAUNCH_GRAPH]));
+	const struct graph *graph = word_map_get_pointer(&timeline->graphs, field[LAUNCH_GRAPH]);
 	const struct op *node =
 		graph && field[LAUNCH_NODE] < graph->nodes->len
 			? &g_array_index(graph->nodes, struct op, field[LAUNCH_NODE])
@@ -93,8 +100,7 @@ static void read_copy(struct timeline *timeline, const uint64_t *field, struct o
 
 static void read_graph_launch(struct timeline *timeline, const uint64_t *field, struct op *op)
 {
-	struct graph *graph =
-		g_hash_table_lookup(timeline->graphs, GSIZE_TO_POINTER(field[GRAPH_LAUNCH_GRAPH]));
+	struct graph *graph = word_map_get_pointer(&timeline->graphs, field[GRAPH_LAUNCH_GRAPH]);
 
 	op->kind = OP_GRAPH;
 	if (graph) {
@@ -170,7 +176,7 @@ static void read_effect(struct timeline *timeline, const struct record *record, 
 		    field[OTHER_PURPOSE] <= PURPOSE_CONTEXT_DESTROY)
 			op->flags |= OP_SETUP;
 		if (field[OTHER_PURPOSE] == PURPOSE_GRAPH_DESTROY)
-			g_hash_table_remove(timeline->graphs, GSIZE_TO_POINTER(field[OTHER_GRAPH]));
+			drop_graph(timeline, field[OTHER_GRAPH]);
 	}
 }
 
@@ -195,17 +201,17 @@ static void add_sync(struct timeline *timeline, const uint64_t *field, struct op
 
 static void add_node(struct timeline *timeline, const struct record *record)
 {
-	void *id = GSIZE_TO_POINTER(record->field[CALL_STREAM]), *graph;
-	struct op node = {.kind = OP_CALL};
+	struct graph *graph = word_map_get_pointer(&timeline->graphs, record->field[CALL_STREAM]);
+	struct op node = timeline->blank;
 
-	if (record->type == RECORD_GRAPH_LAUNCH ||
-	    !g_hash_table_steal_extended(timeline->graphs, id, NULL, &graph))
+	if (record->type == RECORD_GRAPH_LAUNCH || !graph)
 		return;
+	node.kind = OP_CALL;
 	if (!(record->field[CALL_FLAGS] & FLAG_DISABLED))
 		read_effect(timeline, record, &node);
 	graph = graph_set_node(graph, record->serial, &node, ++timeline->graph_versions);
-	g_hash_table_insert(timeline->graphs, id, graph);
-	timeline->most_nodes = MAX(timeline->most_nodes, ((struct graph *)graph)->nodes->len);
+	word_map_set_pointer(&timeline->graphs, record->field[CALL_STREAM], graph);
+	timeline->most_nodes = MAX(timeline->most_nodes, graph->nodes->len);
 }
 
 /* It tells of memory, and counts as nothing. */
@@ -222,7 +228,8 @@ static void add_graph(struct timeline *timeline, const uint64_t *field)
 	struct graph *graph = graph_new(++timeline->graph_versions);
 
 	graph->incomplete = field[GRAPH_FLAGS] & GRAPH_INCOMPLETE;
-	g_hash_table_insert(timeline->graphs, GSIZE_TO_POINTER(field[GRAPH_ID]), graph);
+	drop_graph(timeline, field[GRAPH_ID]);
+	word_map_set_pointer(&timeline->graphs, field[GRAPH_ID], graph);
 }
 
 static void tally_call(struct tally *tally, const struct record *record)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gputap/record.h"
+#include "map/word-map.h"
 #include "timeline/catalog.h"
 #include "timeline/memory.h"
 #include "timeline/order.h"
@@ -37,7 +38,7 @@ struct timeline {
 
 	struct order *order;
 	struct timing timing;
-	GHashTable *graphs; /* id -> struct graph */
+	struct word_map graphs; /* id -> struct graph */
 	uint64_t graph_versions;
 	struct courier *courier;
 	uint64_t most_nodes, defined_bytes; /* for the limits */

@@ -90,14 +90,24 @@ static struct stall_group *group_for(struct stall_groups *groups, struct stall_k
 	return group;
 }
 
+/* Without making the key, whose small fields would be read back as one word, and stall. */
+static bool group_has(const struct stall_group *group, const struct stall *stall)
+{
+	const struct stall_key *key = &group->key;
+	const struct op *copy = &stall->copy;
+
+	return key->bytes == copy->copy.bytes && key->held == copy->copy.held &&
+	       key->stream == copy->stream && key->kind == copy->kind && key->cause == stall->cause &&
+	       key->pageable == !!(copy->flags & OP_PAGEABLE);
+}
+
 /* Copies come in a cycle, so the likeliest group is the one that last followed the latest. */
 static struct stall_group *group_next(struct stall_groups *groups, const struct stall *stall)
 {
-	struct stall_key key = key_of(stall);
 	struct stall_group *latest = groups->latest, *group = latest ? latest->successor : NULL;
 
-	if (!group || !key_equal(&group->key, &key))
-		group = group_for(groups, key);
+	if (!group || !group_has(group, stall))
+		group = group_for(groups, key_of(stall));
 	if (latest)
 		latest->successor = group;
 	return groups->latest = group;
