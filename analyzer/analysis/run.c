@@ -17,6 +17,7 @@ static void note_tally(struct run *run, const struct process *process)
 	} flaws[] = {
 		{tally->lost_records, "records were dropped; the steps that held them are unknown"},
 		{tally->lost_marks, "marks were never read; the times around them are ranges"},
+		{tally->late_marks, "marks were read too late; the times around them are ranges"},
 		{tally->blind_calls, "runtime calls had no driver call beneath them: a blind spot"},
 		{tally->unhooked_entries, "entry points could not be hooked: a blind spot"},
 		{tally->unknown_graph_launches, "graph launches ran nodes that are not known"},

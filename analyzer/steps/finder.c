@@ -38,7 +38,8 @@ struct finder {
 	size_t pending_count;
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
-	size_t plain; /* so many of the latest came as steps, and nothing was seen of drafts since */
+	size_t plain; /* so many of the latest came as steps, and nothing was seen of drafts since
+		       */
 	struct candidate *spare;
 	struct op_list
 		*drafts; /* the ops of draft passes, with their references, for the next step */

@@ -22,6 +22,7 @@ struct order {
 	uint64_t advance_at;
 	struct word_map events; /* handle -> number of its latest record */
 	struct word_map marks;	/* serial -> number, until its time is read */
+	uint64_t given_up;	/* marks that were sent with no time, and have had none since */
 	struct lanes lanes;
 	int64_t horizon_ns;
 };
@@ -340,16 +341,21 @@ void order_sync_context(struct order *order, const struct op *call, struct conte
 		stream_sync(order, call, context->unfinished->pdata[i], sole_cause);
 }
 
-void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns)
+bool order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns)
 {
 	uint64_t number = word_map_take(&order->marks, serial);
 	struct node *node = node_find(order, number);
 
+	if (!node && order->given_up) {
+		order->given_up--;
+		return false;
+	}
 	count_unread(order, number, -1);
 	if (node) {
 		node->op.mark.device_ns = device_ns;
 		node->done_by_ns = MIN(node->done_by_ns, seen_ns);
 	}
+	return true;
 }
 
 static void set_lanes(struct order *order, struct op_batch *batch)
@@ -394,6 +400,7 @@ static void send_oldest(struct order *order)
 	next->history = MIN(batch->history + batch->count, HISTORY_NODES);
 	copy_nodes(next, HISTORY_NODES - next->history, batch, end - next->history, next->history);
 	word_map_rebuild(&order->events, is_still_held, order);
+	order->given_up += batch->unread_marks;
 	if (batch->unread_marks)
 		word_map_rebuild(&order->marks, is_still_held, order);
 	batch->horizon_ns = order->horizon_ns;

@@ -22,7 +22,8 @@ void order_sync_stream(struct order *order, const struct op *call, struct stream
 void order_sync_event(struct order *order, const struct op *call, uint64_t handle);
 void order_sync_context(struct order *order, const struct op *call, struct context *context);
 
-void order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns);
+/* False if the mark has had to go on without its time. */
+bool order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns);
 
 /* Passes on the ops that later records will say no more about; all of them at the end. */
 void order_advance(struct order *order);

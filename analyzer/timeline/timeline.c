@@ -394,8 +394,9 @@ G_GNUC_NO_INLINE static void add_record(struct timeline *timeline, const struct 
 		add_mark(timeline, record);
 		break;
 	case RECORD_MARK_TIME:
-		order_time_mark(timeline->order, record->serial, device_time_limited(record->value),
-				time_limited(record->end_ns));
+		timeline->tally.late_marks += !order_time_mark(timeline->order, record->serial,
+							       device_time_limited(record->value),
+							       time_limited(record->end_ns));
 		break;
 	case RECORD_LOSS:
 		add_loss(timeline, record);
@@ -445,6 +446,7 @@ void tally_add(struct tally *sum, const struct tally *tally)
 	sum->unseen_pauses += tally->unseen_pauses;
 	sum->marks += tally->marks;
 	sum->lost_marks += tally->lost_marks;
+	sum->late_marks += tally->late_marks;
 	sum->lost_records += tally->lost_records;
 	sum->unhooked_entries += tally->unhooked_entries;
 	sum->clock_error_ns = MAX(sum->clock_error_ns, tally->clock_error_ns);

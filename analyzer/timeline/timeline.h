@@ -16,7 +16,7 @@ struct tally {
 	uint64_t failed_calls, captured_calls, blind_calls;
 	uint64_t unknown_graph_launches; /* whose nodes are not all known */
 	uint64_t unseen_pauses; /* in which graphs may have run that a trace has no times for */
-	uint64_t marks, lost_marks;
+	uint64_t marks, lost_marks, late_marks;
 	uint64_t lost_records, unhooked_entries;
 	int64_t clock_error_ns;
 };

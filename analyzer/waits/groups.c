@@ -97,8 +97,8 @@ static bool group_has(const struct stall_group *group, const struct stall *stall
 	const struct op *copy = &stall->copy;
 
 	return key->bytes == copy->copy.bytes && key->held == copy->copy.held &&
-	       key->stream == copy->stream && key->kind == copy->kind && key->cause == stall->cause &&
-	       key->pageable == !!(copy->flags & OP_PAGEABLE);
+	       key->stream == copy->stream && key->kind == copy->kind &&
+	       key->cause == stall->cause && key->pageable == !!(copy->flags & OP_PAGEABLE);
 }
 
 /* Copies come in a cycle, so the likeliest group is the one that last followed the latest. */

@@ -17,6 +17,8 @@
 /* The first passes come sooner, so that a short run learns what its marks cost. */
 #define FIRST_PERIOD_NS 1000000
 #define PERIOD_NS 50000000
+/* A program that captures all the time leaves only short gaps, so the first retries come soon. */
+#define FIRST_RETRY_NS 50000
 #define RETRY_NS 5000000
 /* Page faults are read, and the recording starts and ends, to within this. */
 #define TICK_NS 10000000
@@ -108,11 +110,14 @@ void collector_drain(struct thread *thread, struct context *context)
 }
 
 /* Returns how long to sleep. */
-static long collector_pass(struct thread *thread, long *period_ns)
+static long collector_pass(struct thread *thread, long *period_ns, long *retry_ns)
 {
 	bool in_use = false;
 
 	pthread_mutex_lock(&gate);
+	*retry_ns = 2 * *retry_ns < RETRY_NS ? 2 * *retry_ns : RETRY_NS;
+	if (!shared_load(collector.open_captures))
+		*retry_ns = FIRST_RETRY_NS;
 	for (struct context *context = contexts_first(); context; context = context->next) {
 		in_use |= shared_load(context->pool.used);
 		if (!may_collect(context))
@@ -128,7 +133,7 @@ static long collector_pass(struct thread *thread, long *period_ns)
 
 	pthread_mutex_unlock(&gate);
 	if (put_off)
-		return RETRY_NS;
+		return *retry_ns;
 	if (!in_use)
 		return contexts_first() && shared_load(session.marking) ? 2 * RETRY_NS : PERIOD_NS;
 	*period_ns = 2 * *period_ns < PERIOD_NS ? 2 * *period_ns : PERIOD_NS;
@@ -172,6 +177,7 @@ static void *collector_run(void *unused)
 	struct thread *thread = thread_get();
 	long period_ns = FIRST_PERIOD_NS;
 	long nap_ns = FIRST_PERIOD_NS;
+	long retry_ns = FIRST_RETRY_NS;
 
 	(void)unused;
 	if (!thread)
@@ -180,7 +186,7 @@ static void *collector_run(void *unused)
 	thread->depth = DEPTH_DRIVER;
 	while (!shared_load(collector.finished)) {
 		collector_nap(thread, nap_ns);
-		nap_ns = collector_pass(thread, &period_ns);
+		nap_ns = collector_pass(thread, &period_ns, &retry_ns);
 		if (only_own_threads_are_left()) {
 			/* With the writer gone, glibc runs the program's exit handlers on this
 			 * thread. */

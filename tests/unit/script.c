@@ -99,16 +99,27 @@ void script_sync(struct script *script, uint64_t stream, int64_t until_us)
 	add(script, record, FIELDS(0, stream, 0, SCOPE_STREAM));
 }
 
-void script_mark(struct script *script, uint64_t stream, int64_t fires_us)
+int64_t script_unread_mark(struct script *script, uint64_t stream)
 {
 	struct record record = call(script, RECORD_MARK);
 
 	record.serial = ++script->marks;
 	add(script, record, FIELDS(0, stream));
-	record.type = RECORD_MARK_TIME;
+	return record.serial;
+}
+
+void script_read_mark(struct script *script, int64_t serial, int64_t fires_us)
+{
+	struct record record = {.type = RECORD_MARK_TIME, .serial = serial};
+
 	record.value = DEVICE_ZERO_NS + fires_us * 1000;
-	record.end_ns = fires_us * 1000 + 50000000;
+	record.begin_ns = record.end_ns = fires_us * 1000 + 50000000;
 	add(script, record, FIELDS(0));
+}
+
+void script_mark(struct script *script, uint64_t stream, int64_t fires_us)
+{
+	script_read_mark(script, script_unread_mark(script, stream), fires_us);
 }
 
 void script_loss(struct script *script)

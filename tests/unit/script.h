@@ -32,4 +32,7 @@ void script_event(struct script *script, enum record_type type, uint64_t stream,
 void script_sync(struct script *script, uint64_t stream, int64_t until_us);
 /* The device's clock runs with the host's. */
 void script_mark(struct script *script, uint64_t stream, int64_t fires_us);
+/* The same in two parts. The first returns the mark's serial. */
+int64_t script_unread_mark(struct script *script, uint64_t stream);
+void script_read_mark(struct script *script, int64_t serial, int64_t fires_us);
 void script_loss(struct script *script);

@@ -85,6 +85,34 @@ static void test_no_time_is_lost_between_batches(void)
 		g_assert_cmpfloat_with_epsilon(all.part_ns[part], one.part_ns[part] * rounds, 5e5);
 }
 
+static uint64_t late_marks_after(int launches)
+{
+	struct script script;
+
+	script_init(&script);
+	script_launch(&script, 1, 1);
+
+	int64_t serial = script_unread_mark(&script, COMPUTE_STREAM);
+
+	for (int i = 0; i < launches; i++)
+		script_launch(&script, 1, 1);
+	script_read_mark(&script, serial, 10);
+	/* Of a mark from before the log began. */
+	script_read_mark(&script, serial + 1, 0);
+	script_finish(&script);
+
+	uint64_t count = script.process->tally.late_marks;
+
+	script_clear(&script);
+	return count;
+}
+
+static void test_a_mark_that_is_read_too_late_is_counted(void)
+{
+	g_assert_cmpuint(late_marks_after(400000), ==, 0);
+	g_assert_cmpuint(late_marks_after(500000), ==, 1);
+}
+
 /* The host loses its processor inside the call, so the copy runs only from 4000 to 4400. */
 static void test_a_slow_call_is_no_copy_wait(void)
 {
@@ -281,6 +309,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/ledger/late-sync", test_a_late_sync_does_not_lengthen_a_small_copy);
 	g_test_add_func("/ledger/slow-call", test_a_slow_call_is_no_copy_wait);
 	g_test_add_func("/ledger/batches", test_no_time_is_lost_between_batches);
+	g_test_add_func("/ledger/late-mark", test_a_mark_that_is_read_too_late_is_counted);
 	g_test_add_func("/ledger/collective", test_only_what_no_kernel_covers_is_collective);
 	g_test_add_func("/ledger/peer", test_a_device_waits_for_its_peer);
 	g_test_add_func("/ledger/spans", test_spans_agree_with_a_bitmap);
