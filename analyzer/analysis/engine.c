@@ -9,7 +9,8 @@ static int64_t follow_prompt(struct engine *engine, const struct window *step)
 
 	engine->prompts += step->opens_prompt && !step->warmup;
 	if (step->opens_prompt)
-		engine->prompt_start_ns = step->start_sharp ? step->start_ns : NEVER;
+		engine->prompt_start_ns =
+			step->start_sharp && !step->opening_doubted ? step->start_ns : NEVER;
 	if (window_account(step) != PHASE_PREFILL)
 		engine->prompt_start_ns = NEVER;
 	if (!step->has_output)

@@ -168,7 +168,7 @@ static void add_prompt(struct sequences *sequences, const struct window *step)
 	if (live)
 		grow(sequences, 1);
 	if (step->opens_prompt)
-		sequences->prompt_tokens = 0;
+		sequences->prompt_tokens = step->opening_doubted ? NAN : 0;
 	sequences->prompt_tokens += step->tokens - MIN(live, step->tokens);
 	if (!sequences->prompt_cell_bytes)
 		sequences->prompt_cell_bytes =

@@ -98,7 +98,8 @@ static void requests_add(void *state, struct step *step)
 		request = request_begin(requests, window);
 	request->prompts += window->opens_prompt;
 	requests->prompts += window->opens_prompt;
-	request->uncounted |= !window->tokens || window->phase == PHASE_UNKNOWN;
+	request->uncounted |=
+		!window->tokens || window->phase == PHASE_UNKNOWN || window->opening_doubted;
 	if (window->phase == PHASE_PREFILL) {
 		request->prompt_tokens += window->tokens;
 		request->sequences += window->outputs;

@@ -49,7 +49,8 @@ struct finder {
 	bool started;
 	int64_t cursor_ns; /* the end of the last window */
 	bool cursor_sharp;
-	bool chained; /* that window was a step, and nothing was set up after it */
+	bool chained;  /* that window was a step, and nothing was set up after it */
+	bool dangling; /* it was a pass with no output and no phase, or what a log has of one */
 };
 
 static void emit(struct finder *finder, struct window *window)
@@ -58,6 +59,7 @@ static void emit(struct finder *finder, struct window *window)
 		window->start_ns = finder->cursor_ns;
 	window->end_ns = MAX(window->end_ns, window->start_ns);
 	finder->started = true;
+	finder->dangling = false;
 	finder->cursor_ns = window->end_ns;
 	finder->sink(finder->data, window);
 }
@@ -154,6 +156,18 @@ static bool follows_pause(const struct finder *finder, const struct pass *pass,
 		pause_ns / PAUSE_MIN_RATIO > window->end_ns - window->start_ns);
 }
 
+/* A log may start so late in a pass that the rest of it goes with the next, ahead of the inputs. */
+static bool may_follow_chunk(const struct finder *finder, const struct candidate *step,
+			     const struct window *window)
+{
+	if (step->pass.setup_before)
+		return false;
+	if (!finder->started && !finder->history.loaded)
+		return step->pass.begin > step->pass.lead &&
+		       candidate_anatomy(step)->census.lead_launches;
+	return finder->dangling && window->start_ns - finder->cursor_ns <= PAUSE_MIN_NS;
+}
+
 static void drop_drafts(struct finder *finder)
 {
 	ops_release(finder->drafts->data, finder->drafts->len);
@@ -207,6 +221,7 @@ static void emit_step(struct finder *finder, const struct candidate *step, size_
 	};
 
 	judge(finder, &window);
+	window.opening_doubted = window.opens_prompt && may_follow_chunk(finder, step, &window);
 	if (follows_pause(finder, pass, &window)) {
 		emit_drafts(finder);
 		window.start_sharp |= !finder->started || window.start_ns >= finder->cursor_ns;
@@ -226,6 +241,7 @@ static void emit_step(struct finder *finder, const struct candidate *step, size_
 	drop_drafts(finder);
 	finder->cursor_sharp = window.end_sharp;
 	finder->chained = !pass->setup_after && !window.warmup;
+	finder->dangling = finder->chained && window.phase == PHASE_UNKNOWN && !window.has_output;
 }
 
 /* A trace that starts or ends amid a pass has fewer of its layers than of its neighbour's. */
@@ -305,6 +321,9 @@ static void release_oldest(struct finder *finder, bool finished)
 		emit_other(finder, PHASE_BETWEEN, pass, first, pass->ops->len,
 			   work_end(pass, first, pass->ops->len));
 		finder->chained = false;
+		finder->dangling =
+			pass->body != NO_OP && !pass->has_output && !pass->setup_after &&
+			(pass->lossy || (!finder->history.steps && !finder->history.loaded));
 	}
 	cutter_release(finder->cutter, pass);
 	g_clear_pointer(&oldest->witnesses.anatomy, anatomy_unref);

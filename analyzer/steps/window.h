@@ -37,6 +37,7 @@ struct window {
 	uint32_t outputs;   /* rows that were sampled or read back; 0 if none or not known */
 	uint32_t sequences; /* that have tokens in the pass; 0 if not known */
 	bool opens_prompt, has_output;
+	bool opening_doubted; /* the pass before it may have been an earlier chunk of its prompt */
 	/* A decode step that verifies drafts, with the passes that drafted them. Its tokens are
 	 * those that enter the pass; how many were accepted is not known. */
 	bool speculative;

@@ -87,6 +87,49 @@ static void test_a_step_that_lost_records_is_unknown(void)
 	assert_outline(&script, "d1 u0 d1");
 }
 
+/* Ends a prompt with a chunk of 88 tokens, and returns how many prompts have a TTFT. */
+static uint64_t ttfts_after_last_chunk(struct script *script)
+{
+	pass(script, 88, 1);
+	for (int i = 0; i < 3; i++)
+		pass(script, 1, 1);
+	script_finish(script);
+
+	uint64_t count = ((struct engine *)script->process->engines->pdata[0])->ttft.count;
+
+	script_clear(script);
+	return count;
+}
+
+static void test_a_prompt_whose_first_chunk_is_unknown_has_no_ttft(void)
+{
+	for (int paused = 0; paused <= 1; paused++) {
+		struct script script;
+
+		script_init(&script);
+		pass(&script, 30, 1);
+		pass(&script, 1, 1);
+		layers(&script, 512);
+		script_loss(&script);
+		result(&script, 0);
+		script.now_us += paused * 1000000;
+		g_assert_cmpuint(ttfts_after_last_chunk(&script), ==, 1 + paused);
+	}
+}
+
+static void test_a_prompt_that_a_log_starts_amid_has_no_ttft(void)
+{
+	for (int first = 1; first <= 16; first++) {
+		struct script script;
+
+		script_init(&script);
+		for (int i = first; i < 16; i++)
+			script_launch(&script, 1 + i % 4, i % 4 ? 97 + i % 4 : 512);
+		result(&script, 0);
+		g_assert_cmpuint(ttfts_after_last_chunk(&script), ==, first == 16);
+	}
+}
+
 static void test_a_pause_between_requests_is_in_no_step(void)
 {
 	struct script script;
@@ -267,6 +310,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/steps/mixed", test_a_prompt_joins_live_sequences);
 	g_test_add_func("/steps/unread", test_a_loop_that_reads_nothing_back_is_unknown);
 	g_test_add_func("/steps/any-start", test_a_log_may_start_at_any_launch);
+	g_test_add_func("/steps/unknown-chunk",
+			test_a_prompt_whose_first_chunk_is_unknown_has_no_ttft);
+	g_test_add_func("/steps/cut-chunk", test_a_prompt_that_a_log_starts_amid_has_no_ttft);
 	g_test_add_func("/steps/loss", test_a_step_that_lost_records_is_unknown);
 	g_test_add_func("/steps/pause", test_a_pause_between_requests_is_in_no_step);
 	g_test_add_func("/steps/incremental", test_steps_come_out_while_records_go_in);
