@@ -4,6 +4,7 @@
 #include "steps/cutter.h"
 #include "steps/drafts.h"
 #include "steps/phase.h"
+#include "steps/tiler.h"
 
 /* A pass is judged once this many follow it, or more while none has had an output. */
 #define LOOKAHEAD_PASSES 32
@@ -11,14 +12,6 @@
 #define PENDING_LIMIT_OPS 32768
 #define QUEUE_LIMIT_PASSES 1024
 #define QUEUE_LIMIT_OPS 524288
-
-/* A pause is between requests if it is this long, and this many times the step after it. */
-#define PAUSE_MIN_NS 250000000
-#define PAUSE_MIN_RATIO 10
-
-/* An edge is sharp if it is known this closely, with a nanosecond more for each byte read back, or
- * to a hundredth of the step. */
-#define SHARP_NS 50000
 
 /* No model is deeper. */
 #define DEPTH_LIMIT 512
@@ -30,8 +23,7 @@ struct finder {
 	struct counter counter;
 	struct drafter drafter;
 	struct history history;
-	window_sink *sink;
-	void *data;
+	struct tiler tiler;
 	uint64_t skip;
 
 	struct pass pending[PENDING_PASSES]; /* the latest, whose outputs may be among later ops */
@@ -41,70 +33,8 @@ struct finder {
 	size_t plain; /* so many of the latest came as steps, and nothing was seen of drafts since
 		       */
 	struct candidate *spare;
-	struct op_list
-		*drafts; /* the ops of draft passes, with their references, for the next step */
-	size_t drafts_burden;
 	struct peers peers;
-
-	bool started;
-	int64_t cursor_ns; /* the end of the last window */
-	bool cursor_sharp;
-	bool chained;  /* that window was a step, and nothing was set up after it */
-	bool dangling; /* it was a pass with no output and no phase, or what a log has of one */
 };
-
-static void emit(struct finder *finder, struct window *window)
-{
-	if (finder->started)
-		window->start_ns = finder->cursor_ns;
-	window->end_ns = MAX(window->end_ns, window->start_ns);
-	finder->started = true;
-	finder->dangling = false;
-	finder->cursor_ns = window->end_ns;
-	finder->sink(finder->data, window);
-}
-
-/* A window that is no step, with the pass's ops from `first` to before `end`. */
-static void emit_other(struct finder *finder, enum phase phase, const struct pass *pass,
-		       size_t first, size_t end, int64_t end_ns)
-{
-	if (first == end && (!finder->started || end_ns <= finder->cursor_ns))
-		return;
-	emit(finder,
-	     &(struct window){
-		     .phase = phase,
-		     .start_ns = pass_op(pass, MIN(first, pass->ops->len - 1))->call_begin_ns,
-		     .end_ns = end_ns,
-		     .ops = pass_op(pass, first),
-		     .op_count = end - first,
-	     });
-}
-
-/* Work that is no step yields to whatever is submitted after it. */
-static int64_t work_end(const struct pass *pass, size_t first, size_t end)
-{
-	int64_t end_ns = 0;
-
-	for (size_t i = first; i < end; i++)
-		if (op_is_work(pass_op(pass, i)))
-			end_ns = MAX(end_ns, pass_op(pass, i)->end_ns);
-	if (pass->body != NO_OP && end <= pass->begin)
-		return MIN(end_ns, pass_op(pass, pass->begin)->call_begin_ns);
-	return MIN(end_ns, pass_op(pass, pass->ops->len - 1)->call_end_ns);
-}
-
-/* Returns the first op that is left. */
-static size_t emit_load(struct finder *finder, const struct pass *pass)
-{
-	if (pass->load_first == NO_OP)
-		return 0;
-	emit_other(finder, PHASE_BETWEEN, pass, 0, pass->load_first,
-		   pass_op(pass, pass->load_first)->call_begin_ns);
-	emit_other(finder, PHASE_LOAD, pass, pass->load_first, pass->load_last + 1,
-		   work_end(pass, pass->load_first, pass->load_last + 1));
-	finder->chained = false;
-	return pass->load_last + 1;
-}
 
 static struct candidate *queued(const struct finder *finder, size_t index)
 {
@@ -126,8 +56,13 @@ static size_t pick_steps(const struct finder *finder, struct candidate *steps[LO
 	return count;
 }
 
-static void judge(struct finder *finder, struct window *window)
+static struct window judge(struct finder *finder)
 {
+	const struct pass *pass = &queued(finder, 0)->pass;
+	struct window window = {
+		.start_ns = pass_op(pass, pass->begin)->call_begin_ns,
+		.end_ns = pass_op(pass, pass->result)->end_ns,
+	};
 	struct candidate *steps[LOOKAHEAD_PASSES];
 	struct neighbours near = {(struct candidate **)finder->queue->pdata,
 				  MIN(finder->queue->len, LOOKAHEAD_PASSES), &finder->counter,
@@ -137,111 +72,14 @@ static void judge(struct finder *finder, struct window *window)
 		near.steps = steps;
 		near.count = pick_steps(finder, steps);
 	}
-	queued(finder, 0)->drafted = finder->drafts->len > 0;
-	history_judge(&finder->history, near, window);
-	peers_add(&finder->peers, near.steps[0], window->tokens);
+	queued(finder, 0)->drafted = finder->tiler.drafts->len > 0;
+	history_judge(&finder->history, near, &window);
+	peers_add(&finder->peers, near.steps[0], window.tokens);
 	if (finder->skip) {
 		finder->skip--;
-		window->warmup = true;
+		window.warmup = true;
 	}
-}
-
-static bool follows_pause(const struct finder *finder, const struct pass *pass,
-			  const struct window *window)
-{
-	int64_t pause_ns = window->start_ns - finder->cursor_ns;
-
-	return !finder->chained || pass->setup_before || window->opens_prompt ||
-	       (pause_ns > PAUSE_MIN_NS &&
-		pause_ns / PAUSE_MIN_RATIO > window->end_ns - window->start_ns);
-}
-
-/* A log may start so late in a pass that the rest of it goes with the next, ahead of the inputs. */
-static bool may_follow_chunk(const struct finder *finder, const struct candidate *step,
-			     const struct window *window)
-{
-	if (step->pass.setup_before)
-		return false;
-	if (!finder->started && !finder->history.loaded)
-		return step->pass.begin > step->pass.lead &&
-		       candidate_anatomy(step)->census.lead_launches;
-	return finder->dangling && window->start_ns - finder->cursor_ns <= PAUSE_MIN_NS;
-}
-
-static void drop_drafts(struct finder *finder)
-{
-	ops_release(finder->drafts->data, finder->drafts->len);
-	finder->drafts->len = 0;
-	finder->drafts_burden = 0;
-}
-
-/* Drafts that no step verifies. */
-static void emit_drafts(struct finder *finder)
-{
-	const struct pass drafts = {.ops = finder->drafts, .body = NO_OP};
-
-	if (!drafts.ops->len)
-		return;
-	emit_other(finder, PHASE_BETWEEN, &drafts, 0, drafts.ops->len,
-		   work_end(&drafts, 0, drafts.ops->len));
-	drop_drafts(finder);
-}
-
-static void set_ops(struct finder *finder, const struct candidate *step, size_t first,
-		    struct window *window)
-{
-	const struct pass *pass = &step->pass;
-	size_t head = anatomy_head(candidate_anatomy(step), pass), drafts = finder->drafts->len;
-	size_t sampling = MAX(MIN(head + 1, step->declaration.sampling), first + 1);
-
-	if (step->declaration.sampling <= pass->result)
-		sampling = MAX(step->declaration.sampling, first + 1);
-	for (head = sampling - 1; head > first && !op_launches(pass_op(pass, head));)
-		head--;
-	window->forward_end_ns =
-		CLAMP(pass_op(pass, head)->end_ns,
-		      finder->started ? finder->cursor_ns : window->start_ns, window->end_ns);
-	window->sampling = drafts + sampling - first;
-	window->op_count = drafts + pass->ops->len - first;
-	window->ops = pass_op(pass, first);
-	if (drafts) {
-		op_list_append(finder->drafts, window->ops, pass->ops->len - first);
-		window->ops = finder->drafts->data;
-	}
-}
-
-static void emit_step(struct finder *finder, const struct candidate *step, size_t first)
-{
-	const struct pass *pass = &step->pass;
-	const struct op *result = pass_op(pass, pass->result);
-	struct window window = {
-		.start_ns = pass_op(pass, pass->begin)->call_begin_ns,
-		.end_ns = result->end_ns,
-		.start_sharp = finder->cursor_sharp,
-	};
-
-	judge(finder, &window);
-	window.opening_doubted = window.opens_prompt && may_follow_chunk(finder, step, &window);
-	if (follows_pause(finder, pass, &window)) {
-		emit_drafts(finder);
-		window.start_sharp |= !finder->started || window.start_ns >= finder->cursor_ns;
-		emit_other(finder, PHASE_BETWEEN, pass, first, pass->begin, window.start_ns);
-		first = pass->begin;
-	}
-
-	size_t drafts = finder->drafts->len;
-
-	set_ops(finder, step, first, &window);
-	window.end_sharp = !(result->flags & OP_UNBOUNDED) &&
-			   result->end_high_ns - result->end_low_ns <=
-				   MAX(SHARP_NS + (int64_t)pass->output_bytes,
-				       (window.end_ns - window.start_ns) / 100);
-	emit(finder, &window);
-	finder->drafts->len = drafts;
-	drop_drafts(finder);
-	finder->cursor_sharp = window.end_sharp;
-	finder->chained = !pass->setup_after && !window.warmup;
-	finder->dangling = finder->chained && window.phase == PHASE_UNKNOWN && !window.has_output;
+	return window;
 }
 
 /* A trace that starts or ends amid a pass has fewer of its layers than of its neighbour's. */
@@ -303,28 +141,18 @@ static void release_oldest(struct finder *finder, bool finished)
 
 	finder->history.starts_amid |= oldest->is_step && !is_step && !finder->history.steps;
 	if (pass->load_first != NO_OP || !(is_step || oldest->is_draft))
-		emit_drafts(finder);
+		tiler_end_drafts(&finder->tiler);
 
-	size_t first = emit_load(finder, pass);
+	size_t first = tiler_add_load(&finder->tiler, pass);
+	bool may_be_cut = !finder->history.steps && !finder->history.loaded;
 
 	finder->queued_ops -= pass->burden;
-	if (is_step) {
-		if (!finder->history.steps && !finder->history.loaded)
-			pass_skip_unseen_work(pass);
-		emit_step(finder, oldest, first);
-	} else if (oldest->is_draft && finder->drafts_burden < QUEUE_LIMIT_OPS) {
-		finder->drafts_burden += pass->burden;
-		op_list_append(finder->drafts, pass_op(pass, first), pass->ops->len - first);
-		pass->ops->len = first;
-	} else {
-		emit_drafts(finder);
-		emit_other(finder, PHASE_BETWEEN, pass, first, pass->ops->len,
-			   work_end(pass, first, pass->ops->len));
-		finder->chained = false;
-		finder->dangling =
-			pass->body != NO_OP && !pass->has_output && !pass->setup_after &&
-			(pass->lossy || (!finder->history.steps && !finder->history.loaded));
-	}
+	if (is_step && may_be_cut)
+		pass_skip_unseen_work(pass);
+	if (is_step)
+		tiler_add_step(&finder->tiler, oldest, first, judge(finder));
+	else if (!oldest->is_draft || !tiler_add_draft(&finder->tiler, pass, first))
+		tiler_add_other(&finder->tiler, pass, first, may_be_cut);
 	cutter_release(finder->cutter, pass);
 	g_clear_pointer(&oldest->witnesses.anatomy, anatomy_unref);
 	g_free(finder->spare);
@@ -335,7 +163,7 @@ static void release_all(struct finder *finder, bool finished)
 {
 	while (finder->queue->len)
 		release_oldest(finder, finished);
-	emit_drafts(finder);
+	tiler_end_drafts(&finder->tiler);
 }
 
 /* Another model has been loaded. */
@@ -471,11 +299,9 @@ struct finder *finder_new(const struct timeline *timeline, uint64_t skip, window
 
 	finder->cutter = cutter_new(timeline, take_pass, finder);
 	finder->anatomist = anatomist_new(timeline->memory);
-	finder->sink = sink;
-	finder->data = data;
+	tiler_init(&finder->tiler, sink, data);
 	finder->skip = skip;
 	finder->queue = g_ptr_array_new();
-	finder->drafts = op_list_new(0);
 	return finder;
 }
 
@@ -488,7 +314,7 @@ void finder_free(struct finder *finder)
 	peers_clear(&finder->peers);
 	g_ptr_array_unref(finder->queue);
 	g_free(finder->spare);
-	op_list_free(finder->drafts);
+	tiler_clear(&finder->tiler);
 	g_free(finder);
 }
 

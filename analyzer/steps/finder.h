@@ -4,9 +4,6 @@
 #include "steps/window.h"
 #include "timeline/timeline.h"
 
-/* The window and its ops live until the sink returns. */
-typedef void window_sink(void *data, const struct window *window);
-
 struct finder;
 
 /* The first `skip` steps are flagged as warm-up. */

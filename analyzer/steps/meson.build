@@ -31,6 +31,7 @@ analyzer_sources += files(
   'specimen.c',
   'speculation.c',
   'support.c',
+  'tiler.c',
   'warmup.c',
   'witness.c',
 )

@@ -53,6 +53,9 @@ struct window {
 	int64_t forward_end_ns;
 };
 
+/* The window and its ops live until the sink returns. */
+typedef void window_sink(void *data, const struct window *window);
+
 static inline bool window_is_step(const struct window *window)
 {
 	return window->phase <= PHASE_UNKNOWN;
