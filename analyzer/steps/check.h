@@ -3,9 +3,6 @@
 
 #include "steps/counter.h"
 
-/* Rows of fewer bytes are no logits. */
-#define LOGITS_MIN_BYTES 2048
-
 /* False for passes that were not told apart, and for a loop that is no forward pass. */
 bool check_is_one_pass(const struct witnesses *witnesses, const struct reading *reading);
 

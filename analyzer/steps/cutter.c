@@ -18,6 +18,7 @@
 #define PROBE_OPS 8192
 /* Embeddings, positions, two kinds of slot, a mask and the rows to keep. */
 #define MODEL_INPUTS 6
+#define EXPERTS_A_TOKEN 16
 #define SPARE_OPS 16
 
 struct cutter {
@@ -204,18 +205,23 @@ static size_t cut_bodies(struct cutter *cutter, size_t end, bool whole)
 	return end;
 }
 
-/* What is read back after the first part goes up again, whole, for the second. */
+/* What is read back after the first part goes up again, whole, for the second: once, or for each
+ * expert that the host ran on it. Or it picks the experts, whose weights go up ahead of any input. */
 static bool hands_over_by_host(const struct cutter *cutter, const struct segment *parts)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, uploads = 0;
 
 	for (size_t i = parts[0].last_weight; i < parts[1].first_weight; i++) {
 		const struct op *op = &cutter->list.data[i];
 
 		if (op->kind == OP_READ_BACK && !bytes)
 			bytes = op->copy.bytes;
-		else if (op->kind == OP_UPLOAD && op->copy.bytes == bytes &&
-			 bytes >= STATE_MIN_BYTES)
+		if (op->kind != OP_UPLOAD || !bytes)
+			continue;
+		if (!uploads++ && op->flags & OP_STREAMED)
+			return true;
+		if (op->copy.bytes >= STATE_MIN_BYTES && op->copy.bytes % bytes == 0 &&
+		    op->copy.bytes / bytes <= EXPERTS_A_TOKEN)
 			return true;
 	}
 	return false;

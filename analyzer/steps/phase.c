@@ -172,7 +172,8 @@ static bool is_read_later(const struct history *history, struct neighbours near)
 	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
 	const struct count *count = count_at(near, 0);
 
-	if (!history->any_output || !count->tokens || near.count < 2)
+	if (!history->any_output || !count->tokens || near.count < 2 ||
+	    counter_reads_logits(near.counter))
 		return false;
 	if (count->sampled)
 		return count->outputs == count->tokens && count->narrow &&

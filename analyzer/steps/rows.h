@@ -15,6 +15,8 @@
 #define VOCABULARY_BLOCKS 16
 /* Smaller copies hold no hidden state. */
 #define STATE_MIN_BYTES 2048
+/* Rows of fewer bytes are no logits. */
+#define LOGITS_MIN_BYTES 2048
 /* An output's row of fewer bytes may be a hidden state. */
 #define STATE_MAX_BYTES 65536
 /* Engines pad no larger batches on the host. */

@@ -170,7 +170,7 @@ bool speculation_judge(struct history *history, struct neighbours near, struct w
 		return false;
 	if (!window->tokens)
 		return window->speculative = drafted && candidate_anatomy(near.steps[0])->one_graph;
-	if (!even && history->verifies_evenly)
+	if (!even && (history->verifies_evenly || counter_reads_logits(near.counter)))
 		return false;
 	if (!even)
 		sequences = sequences_of_uneven(history, near, window);

@@ -162,6 +162,19 @@ def test_a_cache_on_the_host_gives_no_wrong_count(build, tmp_path, env, name, is
         assert found == true or (found == ("unknown", None) and not is_told)
 
 
+def test_unread_chunks_of_an_engine_that_reads_logits_are_no_decode(build, tmp_path, env):
+    """Their last kernels, cut short for want of an output, look like a sampler's."""
+    with llama.server(MODELS["llama-q8"], env, "-ub", 100, "-nkvo", layers=3, cuda=12) as server:
+        server.sequential([(130, 7), (17, 2), (300, 5)])
+    outline = analyzer.outline(analyzer.steps(build, tmp_path))
+    assert [tokens for phase, tokens in outline if phase == "decode"] == [1] * 11
+
+
+def test_a_first_layer_with_its_experts_on_the_host_is_no_other_model(build, tmp_path, env):
+    llama.bench(MODELS["gpt-oss"], env, 20, 5, "-ncmoe", 1)
+    assert analyzer.outline(analyzer.steps(build, tmp_path)) == chunks(20) + [("decode", 1)] * 5
+
+
 def test_a_benchmark_that_starts_over_mixes_nothing(build, tmp_path, env):
     llama.batched_bench(MODELS["llama-q4"], env, 16, 4, 16, "-npl", "1,2,4,8")
     expected = []
