@@ -41,7 +41,8 @@ struct counter {
 	struct count last;
 };
 
-/* The engine reads logits back and samples on the host, so a row that is not read is not sampled. */
+/* The engine reads logits back and samples on the host, so a row that is not read is not sampled.
+ */
 static inline bool counter_reads_logits(const struct counter *counter)
 {
 	return counter->row_bytes[0] >= LOGITS_MIN_BYTES && !counter->fixed_output;

@@ -206,7 +206,8 @@ static size_t cut_bodies(struct cutter *cutter, size_t end, bool whole)
 }
 
 /* What is read back after the first part goes up again, whole, for the second: once, or for each
- * expert that the host ran on it. Or it picks the experts, whose weights go up ahead of any input. */
+ * expert that the host ran on it. Or it picks the experts, whose weights go up ahead of any input.
+ */
 static bool hands_over_by_host(const struct cutter *cutter, const struct segment *parts)
 {
 	uint64_t bytes = 0, uploads = 0;

@@ -107,6 +107,23 @@ static bool norm_disagrees(const struct claim *claim)
 	return false;
 }
 
+/* Small weights that are streamed go up as ids do, and a product may run as many blocks. */
+static bool rests_on_streamed_weight(const struct claim *claim)
+{
+	const GArray *layers = claim->anatomy->layers;
+
+	for (size_t i = 0; i < layers->len && claim->own.place < PLACE_FIRST; i++) {
+		const struct grid *grid = grid_at(layers, i);
+
+		if (grid->place == PLACE_AT_WEIGHT && grid->rows > FEW_TOKENS &&
+		    grid->rows < claim->tokens &&
+		    witnesses_upload_rows(claim->witnesses, grid->rows) &&
+		    support_of(claim->anatomy, grid->rows, 0).kernels >= LAYER_MIN_KERNELS)
+			return true;
+	}
+	return false;
+}
+
 /* Several kernels may run a block a processor. With no copy to decide, a smaller grid that is as
  * well placed and as widely shared is as likely to be the tokens'. */
 static bool ties_with_fewer(const struct claim *claim)
@@ -366,5 +383,6 @@ bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 	       rests_on_graph(claim) || rests_on_stump(claim) || rests_on_last_layer(claim) ||
 	       is_exceeded_between_pieces(claim) || rests_on_one_kernel(claim) ||
 	       samples_twice_as_many(claim) || overrules_ids(claim) || norm_disagrees(claim) ||
-	       outnumbers_norm(claim) || opens_with_others(claim, counter);
+	       outnumbers_norm(claim) || rests_on_streamed_weight(claim) ||
+	       opens_with_others(claim, counter);
 }

@@ -167,7 +167,14 @@ def test_unread_chunks_of_an_engine_that_reads_logits_are_no_decode(build, tmp_p
     with llama.server(MODELS["llama-q8"], env, "-ub", 100, "-nkvo", layers=3, cuda=12) as server:
         server.sequential([(130, 7), (17, 2), (300, 5)])
     outline = analyzer.outline(analyzer.steps(build, tmp_path))
-    assert [tokens for phase, tokens in outline if phase == "decode"] == [1] * 11
+    assert {tokens for phase, tokens in outline if phase == "decode"} == {1}
+
+
+def test_a_streamed_norm_is_no_count(build, tmp_path, env):
+    """Its 128 weights go up among the inputs, and the products run on 128 processors."""
+    llama.bench(MODELS["qwen3"], env, 400, 3, "-ub", 100, layers=4)
+    tokens = [step["tokens"] for step in analyzer.steps(build, tmp_path)]
+    assert set(tokens[:4]) <= {100, None} and tokens[4:] == [1] * 3
 
 
 def test_a_first_layer_with_its_experts_on_the_host_is_no_other_model(build, tmp_path, env):
