@@ -152,8 +152,8 @@ static void bandwidth_add(void *state, struct step *step)
 
 	uint64_t given = window->phase == PHASE_DECODE ? bandwidth->options->context_tokens : 0;
 	struct figure declared = declared_bytes(bandwidth->options, window);
-	struct figure context =
-		given ? amount_of(given, BASIS_DECLARED) : sequences_context(&bandwidth->sequences);
+	struct figure context = given ? amount_of(given, BASIS_DECLARED)
+				      : sequences_context(&bandwidth->sequences, window);
 
 	bandwidth->has_collectives |= step->kernels.with_role[ROLE_COLLECTIVE] > 0;
 	bandwidth->pointed_bytes = fmax(bandwidth->pointed_bytes, step->weighing->pointed_bytes);

@@ -266,10 +266,12 @@ static struct figure length_amount(const struct sequences *sequences, double len
 	return (struct figure){length, sequences->low, sequences->high, BASIS_ESTIMATED, NULL};
 }
 
-struct figure sequences_context(const struct sequences *sequences)
+struct figure sequences_context(const struct sequences *sequences, const struct window *step)
 {
-	return length_amount(sequences, sequences->prompt_tokens ? sequences->prompt_tokens
-								 : length_mean(sequences));
+	bool of_prompt = sequences->prompt_tokens && step->phase != PHASE_DECODE;
+
+	return length_amount(sequences,
+			     of_prompt ? sequences->prompt_tokens : length_mean(sequences));
 }
 
 static double cache_elements(const struct model_cache *cache, double tokens, bool either_full)

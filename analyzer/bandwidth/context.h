@@ -40,7 +40,7 @@ static inline double sequences_doubt(const struct sequences *sequences)
 }
 
 /* The mean length in the latest step, as an amount. */
-struct figure sequences_context(const struct sequences *sequences);
+struct figure sequences_context(const struct sequences *sequences, const struct window *step);
 /* What attention reads for them. */
 struct figure sequences_cache_bytes(const struct sequences *sequences,
 				    const struct model_cache *cache);

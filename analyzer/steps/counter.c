@@ -473,6 +473,8 @@ void counter_learn(struct counter *counter, const struct witnesses *witnesses)
 	}
 	if (witnesses->first_output_bytes >= 4) {
 		learn_id_size(counter, witnesses);
+		if (count.tokens == 1 && counter->repeats)
+			counter->lone_bytes = witnesses->output_bytes;
 		if (count.tokens)
 			learn_row_size(counter, witnesses, &count);
 		learn_fixed_output(counter, witnesses, &count);

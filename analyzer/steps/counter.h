@@ -26,6 +26,7 @@ struct counter {
 	struct rulers rulers;
 	uint32_t row_kernel;
 	uint64_t row_bytes[ROW_SIZES]; /* what an output row may take, largest first */
+	uint64_t lone_bytes;	       /* that two like passes of one token read back */
 	uint32_t id_bytes;
 	int id_votes; /* for 8 bytes, less those for 4 */
 	/* An output's size says nothing if batches of two sizes have the same. */
@@ -46,6 +47,14 @@ struct counter {
 static inline bool counter_reads_logits(const struct counter *counter)
 {
 	return counter->row_bytes[0] >= LOGITS_MIN_BYTES && !counter->fixed_output;
+}
+
+/* Whether a read-back of that size is something else than the logits that the engine samples from.
+ */
+static inline bool counter_rules_out_logits(const struct counter *counter, uint64_t bytes)
+{
+	return counter_reads_logits(counter) && counter->lone_bytes >= LOGITS_MIN_BYTES &&
+	       bytes % counter->lone_bytes;
 }
 
 void counter_clear(struct counter *counter);

@@ -255,6 +255,14 @@ static void remember(struct history *history, const struct candidate *step,
 	history->steps++;
 }
 
+/* Where the first layers' weights are streamed, what the next pass reads back among them may go
+ * with a chunk that has no output. */
+static bool ends_in_next_pass(struct neighbours near)
+{
+	return count_at(near, 0)->tokens != 1 && near.count > 1 && !decode_width(near, 1) &&
+	       counter_rules_out_logits(near.counter, pass_at(near, 0)->output_bytes);
+}
+
 /* The read-back that ends a run of unread steps holds the results of them all. */
 static void take_counts(const struct history *history, struct neighbours near,
 			struct window *window)
@@ -262,7 +270,7 @@ static void take_counts(const struct history *history, struct neighbours near,
 	const struct count *count = count_at(near, 0);
 
 	window->doubt = doubt_count(history, near);
-	window->has_output = pass_at(near, 0)->has_output;
+	window->has_output = pass_at(near, 0)->has_output && !ends_in_next_pass(near);
 	if (window->doubt)
 		return;
 	window->tokens = count->tokens;

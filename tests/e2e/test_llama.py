@@ -177,6 +177,13 @@ def test_a_streamed_norm_is_no_count(build, tmp_path, env):
     assert set(tokens[:4]) <= {100, None} and tokens[4:] == [1] * 3
 
 
+def test_a_streamed_layers_read_back_ends_no_prompt(build, tmp_path, env):
+    with llama.server(MODELS["qwen3"], env, "-ub", 100, layers=4, slots=1) as server:
+        server.sequential([(17, 6), (700, 4), (130, 4), (130, 4)])
+    requests = analyzer.document(build, "steps", "--by", "request", tmp_path)["requests"]
+    assert {request["prompt_tokens"] for request in requests} <= {17, 700, 130, None}
+
+
 def test_a_first_layer_with_its_experts_on_the_host_is_no_other_model(build, tmp_path, env):
     llama.bench(MODELS["gpt-oss"], env, 20, 5, "-ncmoe", 1)
     assert analyzer.outline(analyzer.steps(build, tmp_path)) == chunks(20) + [("decode", 1)] * 5

@@ -20,7 +20,13 @@ def document(build, verb, *arguments):
 
 
 def report(build, *arguments):
-    return document(build, "report", *arguments)
+    result = document(build, "report", *arguments)
+    for name, metric in result["metrics"].items():
+        if (value := metric["value"]) is not None:
+            slack = 1e-9 * abs(value)
+            assert metric.get("low", value) - slack <= value, (name, metric)
+            assert value <= metric.get("high", value) + slack, (name, metric)
+    return result
 
 
 def metrics(build, *arguments):
