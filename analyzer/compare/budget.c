@@ -87,9 +87,56 @@ static double near_bound(const struct budget *budget, const GPtrArray *side)
 	return sum / side->len;
 }
 
+/* Whether the engine did the kind of work that the metric is about. */
+static bool concerns(const char *metric, const struct digest *digest)
+{
+	g_autofree char *steps = g_strdup_printf("%.*s.steps", (int)strcspn(metric, "."), metric);
+
+	if (!g_hash_table_contains(digest->readings, metric))
+		return false;
+	if (g_str_has_prefix(metric, "ttft."))
+		return digest_value(digest, "prefill.steps") > 0;
+	return isnan(digest_value(digest, steps)) ? !isnan(digest_value(digest, metric))
+						  : digest_value(digest, steps) > 0;
+}
+
+/* A broken limit is worse than one that cannot be decided, and that than any that is met. */
+static bool is_worse(const struct budget *budget, const struct digest *a, const struct digest *b)
+{
+	const struct reading *first = digest_reading(a, budget->metric);
+	const struct reading *second = digest_reading(b, budget->metric);
+
+	if (breaks(budget, first->value) != breaks(budget, second->value))
+		return breaks(budget, first->value);
+	if (isnan(first->value) != isnan(second->value))
+		return isnan(first->value);
+	return budget->above ? fmax(first->high, first->value) > fmax(second->high, second->value)
+			     : fmin(first->low, first->value) < fmin(second->low, second->value);
+}
+
+/* Of each run, the one that does worst among the engines that ran in a row. */
+static GPtrArray *worst_engines(const struct budget *budget, const GPtrArray *side)
+{
+	GPtrArray *engines = g_ptr_array_new();
+
+	for (size_t i = 0; i < side->len; i++) {
+		struct digest *run = side->pdata[i], *worst = run;
+
+		for (size_t j = 0; j < run->others->len; j++) {
+			struct digest *other = run->others->pdata[j];
+
+			if (concerns(budget->metric, other) &&
+			    (!concerns(budget->metric, worst) || is_worse(budget, other, worst)))
+				worst = other;
+		}
+		g_ptr_array_add(engines, worst);
+	}
+	return engines;
+}
+
 static void judge_value(struct budget *budget, const struct comparison *comparison)
 {
-	const GPtrArray *head = comparison->sides[SIDE_HEAD];
+	g_autoptr(GPtrArray) head = worst_engines(budget, comparison->sides[SIDE_HEAD]);
 
 	if ((budget->finding = side_flaw(budget, head, comparison->gate.allowed))) {
 		if (bounds_break(budget, head))

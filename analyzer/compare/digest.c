@@ -27,6 +27,7 @@ struct digest *digest_new(const char *label)
 		.readings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reading_free),
 		.cohorts = g_array_new(FALSE, FALSE, sizeof(struct cohort)),
 		.rough = g_array_new(FALSE, FALSE, sizeof(struct cohort)),
+		.others = g_ptr_array_new_with_free_func(digest_free),
 	};
 	for (int kind = 0; kind < ITEM_KINDS; kind++)
 		for (int series = 0; series < SERIES_COUNT; series++)
@@ -44,6 +45,7 @@ void digest_free(void *data)
 			g_hash_table_unref(digest->items[kind][series].by_name);
 	g_array_unref(digest->cohorts);
 	g_array_unref(digest->rough);
+	g_ptr_array_unref(digest->others);
 	g_hash_table_unref(digest->readings);
 	g_free(digest->devices);
 	g_free(digest->run);
@@ -97,6 +99,19 @@ static void read_metrics(struct digest *digest, const struct tree *metrics)
 					   .unit = unit_named(tree_text(metric, "unit")),
 					   .reason = (char *)tree_text(metric, "reason"),
 				   });
+	}
+}
+
+static void read_others(struct digest *digest, const struct tree *engines)
+{
+	for (size_t i = 0; i < tree_count(engines); i++) {
+		const struct tree *engine = tree_at(engines, i);
+		g_autofree char *label =
+			g_strjoin(", ", digest->label, tree_text(engine, "engine"), NULL);
+		struct digest *other = digest_new(label);
+
+		read_metrics(other, tree_get(engine, "metrics"));
+		g_ptr_array_add(digest->others, other);
 	}
 }
 
@@ -353,6 +368,7 @@ static bool read_report(struct digest *digest, const struct tree *root, GError *
 	digest->run = g_strdup(tree_text(root, "run"));
 	digest->coarse = !baseline;
 	digest->speculative = g_hash_table_contains(digest->readings, "decode.accepted_tokens");
+	read_others(digest, tree_get(root, "other_engines"));
 	read_devices(digest, tree_get(root, "processes"));
 	add_rough_phases(digest);
 	add_whole_run(digest, digest->rough);

@@ -53,6 +53,7 @@ struct digest {
 	GHashTable *readings;	  /* by metric */
 	GArray *cohorts, *rough;  /* the baseline's; and those that the metrics alone give */
 	struct items items[ITEM_KINDS][SERIES_COUNT];
+	GPtrArray *others; /* of engines that ran before or after, with their readings alone */
 };
 
 struct digest *digest_new(const char *label);
