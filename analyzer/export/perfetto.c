@@ -197,8 +197,12 @@ static bool finish(struct exporter *exporter, const struct report *report, const
 		name_process(perfetto, run->processes->pdata[i], i);
 	export_power(run, spans, add_power, perfetto);
 	printer_flush(&perfetto->events.printer);
+	fputs("\n],\n", out);
+	/* So that a report on this file says so too. */
+	if (run->simulated)
+		fputs("\"deviceProperties\": [{\"id\": 0, \"name\": \"simulated GPU\"}],\n", out);
 	fprintf(out,
-		"\n],\n\"otherData\": {\"gputap\": \"" GPUTAP_VERSION
+		"\"otherData\": {\"gputap\": \"" GPUTAP_VERSION
 		"\", \"simulated\": %s, \"notes\": [",
 		run->simulated ? "true" : "false");
 	for (size_t i = 0; i < run->notes->len; i++) {

@@ -125,9 +125,11 @@ static bool add_directory(struct search *search, const char *path, GError **erro
 	while ((name = g_dir_read_name(directory))) {
 		g_autofree char *file = g_build_filename(path, name, NULL);
 		g_autoptr(GError) cause = NULL;
+		bool is_log = g_str_has_suffix(name, LOG_SUFFIX) ||
+			      g_str_has_suffix(name, LOG_SUFFIX ".gz");
 
-		has_logs |= g_str_has_suffix(name, LOG_SUFFIX);
-		if (g_str_has_suffix(name, LOG_SUFFIX) && !add_file(search, file, &cause))
+		has_logs |= is_log;
+		if (is_log && !add_file(search, file, &cause))
 			note(search->notes, "%s", cause->message);
 	}
 	if (!has_logs)

@@ -101,6 +101,7 @@ enum category {
 	CATEGORY_ANNOTATION,
 	CATEGORY_PYTHON,
 	CATEGORY_OPERATOR,
+	CATEGORY_UNTIMED, /* work that gputap's own export does not draw kernel by kernel */
 };
 
 /* An event, or a device's properties. A number that it lacks is -1. */
@@ -122,7 +123,7 @@ struct event {
 struct reader {
 	struct trace *trace;
 	struct traced_process *process;
-	bool has_events;
+	bool has_events, has_untimed;
 	uint64_t driver_version;
 
 	struct event event;
@@ -151,6 +152,8 @@ static enum category category_for(const char *text, size_t length)
 		{"Runtime", CATEGORY_CALL},
 		{"Memcpy", CATEGORY_COPY},
 		{"Memset", CATEGORY_MEMSET},
+		{"gpu_bounds", CATEGORY_UNTIMED},
+		{"gpu_graph", CATEGORY_UNTIMED},
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
@@ -443,6 +446,11 @@ static bool take_close(void *data, int place)
 {
 	struct reader *reader = data;
 
+	if (place == EVENT && reader->event.category == CATEGORY_UNTIMED) {
+		reader->has_untimed = true;
+		return false;
+	}
+
 	bool kept = reader->event.category > CATEGORY_OTHER || reader->trace->merged;
 
 	if ((place == PROPERTIES || (place == EVENT && kept)) && !trace_admit(reader->trace))
@@ -471,6 +479,11 @@ bool kineto_load(struct trace *trace, const char *path, GError **error)
 
 	if (outcome == JSON_INVALID)
 		return false;
+	if (reader.has_untimed)
+		return fail(error,
+			    "%s: exported from a log in which not every kernel was timed; give the "
+			    "log itself",
+			    path);
 	trace->cut_short = outcome == JSON_CUT_SHORT;
 	if (!reader.has_events && !trace->cut_short)
 		return fail_no_trace(error, "%s: neither a gputap log nor a PyTorch profiler trace",

@@ -107,7 +107,8 @@ static void add_figure_row(struct table *table, const char *label, const struct 
 	table_add(table, cells);
 }
 
-static void put_figures(const struct page *page, const struct section *section)
+static void put_figures(const struct page *page, const struct report *report,
+			const struct section *section)
 {
 	static const struct column columns[] = {
 		{NULL, "FIGURE", CELL_TEXT, 0},
@@ -146,12 +147,19 @@ static void put_figures(const struct page *page, const struct section *section)
 	};
 	struct table *table = table_begin(page, columns, G_N_ELEMENTS(columns));
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		bool of_run = report->sections->len > 1 && g_str_equal(rows[i].prefix, "gpu") &&
+			      !g_str_equal(rows[i].name, "throttled");
+		g_autofree char *label =
+			g_strconcat(rows[i].label, of_run ? ", whole run" : "", NULL);
+
 		if (metrics_value(section->metrics, rows[i].needs_prefix, rows[i].needs) >
-		    rows[i].floor)
+			    rows[i].floor &&
+		    (!of_run || section == report_section(report, report->main)))
 			add_figure_row(
-				table, rows[i].label,
+				table, label,
 				metrics_find(section->metrics, rows[i].prefix, rows[i].name));
+	}
 	table_end(table);
 }
 
@@ -209,7 +217,7 @@ static void put_section(const struct page *page, const struct report *report,
 	if (section->has_loop)
 		put_phases(page, section->metrics);
 	put_ledger(page, section);
-	put_figures(page, section);
+	put_figures(page, report, section);
 	put_sheets(page, report, section);
 	section_put_findings(report, section, page->format, page->out);
 }

@@ -1,6 +1,7 @@
 """The verbs as people use them: options, formats, bad files, kills and reused directories."""
 
 import csv
+import gzip
 import io
 import json
 import random
@@ -103,7 +104,17 @@ def test_engines_one_after_another_are_reported_apart(build, tmp_path):
     report = analyzer.report(build, tmp_path)
     sections = [report, *report["other_engines"]]
     assert [section["metrics"]["decode.tokens"]["value"] for section in sections] == [8, 3]
-    assert analyzer.gputap(build, "report", tmp_path).stdout.count("Verdict") == 2
+    text = analyzer.gputap(build, "report", tmp_path).stdout
+    assert text.count("Verdict") == 2
+    assert text.count("GPU span") == text.count("GPU span, whole run") == 1
+    for rule, status in (("decode.tokens<4", 1), ("decode.tokens>7", 1), ("decode.tokens<3", 0)):
+        assert analyzer.gputap(build, "diff", "--fail-if", rule, tmp_path).returncode == status
+
+
+def test_a_gzipped_log_in_a_directory_gets_its_cure(build, log, tmp_path):
+    (tmp_path / "a.gputap.gz").write_bytes(gzip.compress(log.read_bytes()))
+    done = analyzer.gputap(build, "report", tmp_path)
+    assert done.returncode == 2 and "gzip -d" in done.stderr
 
 
 def test_a_log_given_twice_counts_once(build, log, tmp_path):

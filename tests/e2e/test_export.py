@@ -146,6 +146,23 @@ def test_real_traces(build, perfetto, tmp_path, name):
         )
 
 
+def test_an_export_with_untimed_work_is_no_trace(build, tmp_path, marked):
+    done = analyzer.gputap(
+        build, "report", export(build, "perfetto", tmp_path / "o.json", marked[0])
+    )
+    assert done.returncode == 2 and "give the log itself" in done.stderr
+
+
+def test_an_export_that_was_all_timed_stays_simulated(build, tmp_path):
+    logs = tmp_path / "logs"
+    truth.run_engine(
+        build, tmp_path, "--layers", 2, "--generate", 4, logs=logs, GPUTAP_DETAIL="all"
+    )
+    report = analyzer.report(build, export(build, "perfetto", tmp_path / "o.json", logs))
+    assert report["simulated"]
+    assert report["metrics"]["gpu.kernels"] == analyzer.metrics(build, logs)["gpu.kernels"]
+
+
 def test_what_was_not_timed_is_not_drawn_as_if_it_were(perfetto, marked):
     logs, _, operations = marked
     events = perfetto(logs)
