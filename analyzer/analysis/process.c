@@ -137,6 +137,8 @@ G_GNUC_NO_INLINE static void take_any_op(struct process *process, const struct o
 		open_ledger(process);
 	if (op_is_work(op))
 		note_work(process, op);
+	else if (op->flags & OP_TIMING)
+		process->slack_ns += op->mark.cost_ns;
 	if (process->ledger && process->worked)
 		add_to_ledger(process, op);
 	/* Lane 0 has the calls of threads that never touch a stream. */

@@ -75,6 +75,7 @@ static void follow_weights(struct anatomy *anatomy, struct anatomist *anatomist)
 				continue;
 			if (*first < base) {
 				*first = base + i;
+				anatomy->final_weight = weight + 1;
 				if (!anatomy->weights++ || weight < anatomy->least_weight)
 					anatomy->least_weight = weight + 1;
 				anatomy->greatest_weight =

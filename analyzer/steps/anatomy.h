@@ -48,6 +48,7 @@ struct anatomy {
 	uint32_t after_head; /* how many come */
 
 	uint32_t least_weight, greatest_weight; /* the same for a model's passes; 0 if not known */
+	uint32_t final_weight; /* likewise the last that it comes to: the head's, if it has one */
 	uint32_t weights;
 	bool opaque;	  /* some launch's pointers are not known */
 	bool sweeps;	  /* it goes once through weights, layer after layer */

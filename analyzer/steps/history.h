@@ -21,6 +21,7 @@ struct history {
 	bool varied;		   /* the steps' token counts are not all the same */
 	uint32_t previewed_tokens; /* the latest count; 0 until there is one */
 	uint32_t most_tokens;	   /* the engine's budget, if prompts are cut to it */
+	uint32_t head_weight;	   /* the final one of the latest sweep that was read back; or 0 */
 	bool returns_flag;	   /* a step read back only whether to stop */
 	bool any_plain;		   /* a pass was seen that has one kind of layer throughout */
 	bool mute_chunks;	   /* an unfinished prompt gives no output */

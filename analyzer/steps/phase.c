@@ -20,6 +20,8 @@ void history_preview(struct history *history, struct candidate *step, struct cou
 	uint32_t tokens = step->pass.lossy ? 0 : candidate_count(step, counter)->tokens;
 
 	history->any_output |= step->pass.has_output;
+	if (step->pass.has_output && candidate_anatomy(step)->sweeps)
+		history->head_weight = candidate_anatomy(step)->final_weight;
 	history->any_plain |= !candidate_anatomy(step)->lopsided;
 	if (!tokens)
 		return;
@@ -166,6 +168,13 @@ static enum phase judge_even(const struct history *history, struct neighbours ne
 	return encoder_may_score(history, near) ? PHASE_UNKNOWN : PHASE_DECODE;
 }
 
+/* The end of its last layer may look like a head and a sampler all the same. */
+static bool stops_short_of_head(const struct history *history, const struct anatomy *anatomy)
+{
+	return anatomy->sweeps && !anatomy->drafts && history->head_weight &&
+	       anatomy->final_weight != history->head_weight;
+}
+
 /* Whether the first step samples on the device, for a read-back that comes steps later. */
 static bool is_read_later(const struct history *history, struct neighbours near)
 {
@@ -173,7 +182,7 @@ static bool is_read_later(const struct history *history, struct neighbours near)
 	const struct count *count = count_at(near, 0);
 
 	if (!history->any_output || !count->tokens || near.count < 2 ||
-	    counter_reads_logits(near.counter))
+	    counter_reads_logits(near.counter) || stops_short_of_head(history, anatomy))
 		return false;
 	if (count->sampled)
 		return count->outputs == count->tokens && count->narrow &&
@@ -188,8 +197,10 @@ static enum phase judge_unread(struct history *history, struct neighbours near,
 			       const struct window *window)
 {
 	const struct count *count = count_at(near, 0);
+	bool sampled =
+		count->sampled && !stops_short_of_head(history, candidate_anatomy(near.steps[0]));
 
-	if (!history->any_output || window->tokens == 1 || (count->sampled && !count->wider) ||
+	if (!history->any_output || window->tokens == 1 || (sampled && !count->wider) ||
 	    (history->steps && history->last.phase == PHASE_DECODE &&
 	     history->last.tokens == window->tokens))
 		return PHASE_UNKNOWN;
@@ -197,9 +208,9 @@ static enum phase judge_unread(struct history *history, struct neighbours near,
 	if (near.count == 1 && !count->wider && window->tokens <= GRAPH_MAX_ROWS)
 		return PHASE_UNKNOWN;
 	/* An engine's trial runs upload nothing. */
-	if (!count->reading.uploaded && !(count->sampled && decode_width(near, 1)))
+	if (!count->reading.uploaded && !(sampled && decode_width(near, 1)))
 		return PHASE_UNKNOWN;
-	history->mute_chunks |= !count->sampled && near.count > 1;
+	history->mute_chunks |= !sampled && near.count > 1;
 	return PHASE_PREFILL;
 }
 

@@ -31,9 +31,11 @@ static int64_t end_low(const struct node *node)
 	return node ? node->op.end_low_ns : 0;
 }
 
+/* The program's own timing events hold a stream up as long as gputap's do. */
 static int64_t mark_cost(const struct node *node)
 {
-	return node->op.kind == OP_MARK ? node->context->mark_cost_ns : 0;
+	return node->op.kind == OP_MARK || node->op.flags & OP_TIMING ? node->context->mark_cost_ns
+								      : 0;
 }
 
 /* By then the device knew of the op. */
@@ -315,6 +317,8 @@ static void settle(struct node *node, int64_t horizon_ns)
 		op->flags |= op->end_high_ns == NEVER ? OP_UNBOUNDED : 0;
 		op->end_high_ns = horizon_ns;
 	}
+	if (op->flags & OP_TIMING)
+		op->mark.cost_ns = mark_cost(node);
 	op->start_low_ns = MAX(end_low(node_before(node)), end_low(node_awaited(node)));
 	op->start_low_ns = MIN(MAX(op->start_low_ns, op->call_begin_ns), op->end_high_ns);
 	op->start_high_ns = CLAMP(op->start_high_ns, op->start_low_ns, op->end_high_ns);

@@ -138,7 +138,8 @@ struct op {
 		} wait;
 		struct {
 			int64_t device_ns;
-			int64_t cost_ns; /* for which it held up its stream */
+			int64_t cost_ns; /* for which it, or an OP_TIMING record, held up its stream
+					  */
 		} mark;
 		uint32_t purpose; /* of an OP_CALL from a RECORD_CALL: enum purpose */
 		struct {

@@ -346,7 +346,9 @@ bool order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, in
 	uint64_t number = word_map_take(&order->marks, serial);
 	struct node *node = node_find(order, number);
 
-	if (!node && order->given_up) {
+	/* A copy in the history of a later batch is too late for the mark's own. */
+	if (order->given_up &&
+	    (!node || number < ((struct op_batch *)order->held->pdata[0])->number)) {
 		order->given_up--;
 		return false;
 	}

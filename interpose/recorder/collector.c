@@ -20,6 +20,8 @@
 /* A program that captures all the time leaves only short gaps, so the first retries come soon. */
 #define FIRST_RETRY_NS 50000
 #define RETRY_NS 5000000
+#define DRAIN_POLL_NS 200000
+#define DRAIN_PATIENCE_NS 20000000
 /* Page faults are read, and the recording starts and ends, to within this. */
 #define TICK_NS 10000000
 /* A reader holds every call between a mark and its reading. These are some 16,000. */
@@ -105,6 +107,11 @@ void collector_drain(struct thread *thread, struct context *context)
 {
 	static const int never;
 
+	/* No capture opens while the gate is shut, and most that are open soon end. */
+	for (long waited_ns = 0; shared_load(collector.open_captures) &&
+				 shared_load(context->pool.used) && waited_ns < DRAIN_PATIENCE_NS;
+	     waited_ns += DRAIN_POLL_NS)
+		nanosleep(&(struct timespec){.tv_nsec = DRAIN_POLL_NS}, NULL);
 	if (may_collect(context))
 		timer_collect(thread, context, &never);
 }

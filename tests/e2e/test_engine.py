@@ -207,3 +207,30 @@ def test_a_program_that_is_no_llm(build, tmp_path, profile, program):
     text = analyzer.gputap(build, "report", tmp_path / "run/logs").stdout
     for expected in ("no generation loop found", "LEDGER", "KERNEL", "uploads", "simulated"):
         assert expected in text
+
+
+def test_a_last_layer_that_looks_like_a_sampler_is_no_decode(build, tmp_path):
+    logs = tmp_path / "logs"
+    shape = ("--hidden", 1024, "--ffn", 704, "--prompt", 64, "--chunk", 8)
+    (device,) = truth.run_engine(build, tmp_path, *shape, "--generate", 6, logs=logs)
+    outline = analyzer.outline(analyzer.steps(build, logs))
+    assert outline == [(step.phase, step.tokens) for step in device.steps]
+
+
+def test_the_programs_timing_events_are_not_surely_work(build, tmp_path):
+    logs = tmp_path / "logs"
+    shape = ("--layers", 3, "--hidden", 256, "--ffn", 704, "--vocab", 3000, "--bandwidth", 20)
+    arguments = (*shape, "--generate", 30, "--run-ahead", "--time-kernels")
+    (device,) = truth.run_engine(
+        build, tmp_path, *arguments, logs=logs, GPUTAP_SIM_EVENT_DEVICE_NS=8000
+    )
+    busy = analyzer.metrics(build, logs)["gpu.busy_time"]
+    assert busy["low"] <= device.metrics()["gpu.busy_time"] <= busy["high"]
+
+
+def test_a_context_that_ends_amid_other_threads_captures_loses_no_mark(build, tmp_path):
+    logs = tmp_path / "logs"
+    shape = ("--layers", 8, "--hidden", 256, "--ffn", 704, "--vocab", 2000, "--generate", 100)
+    arguments = (*shape, "--graphs", "--recapture-every", 1, "--threads", 6)
+    truth.run_engine(build, tmp_path, *arguments, logs=logs, GPUTAP_SIM_DEVICES=6)
+    assert analyzer.values(build, logs)["records.lost"] == 0
