@@ -234,6 +234,21 @@ static bool is_padding(const struct claim *claim)
 	return false;
 }
 
+/* A graph's kernels may run several blocks a padded row, as many as a fixed buffer has ids. */
+static bool multiplies_padding(const struct claim *claim)
+{
+	uint32_t rows = claim->narrowed;
+
+	if (!claim->anatomy->one_graph || claim->both_widths || claim->count->measured ||
+	    rows <= COMMON_GRID || !witnesses_upload_rows(claim->witnesses, rows))
+		return false;
+
+	struct support padded = support_padded(claim->anatomy, rows, rows_power_of_two(rows));
+
+	return padded.kernels >= LAYER_MIN_KERNELS && padded.place >= claim->own.place &&
+	       padded.rows < claim->tokens && claim->tokens % padded.rows == 0;
+}
+
 static bool has_as_many_kernels(const struct claim *claim, uint32_t rows)
 {
 	return support_of(claim->anatomy, rows, 0).kernels >= MAX(claim->own.kernels, 1);
@@ -379,10 +394,10 @@ static bool may_be_joined(const struct claim *claim)
 bool claim_is_rebutted(const struct claim *claim, const struct counter *counter)
 {
 	return ties_with_fewer(claim) || has_no_ends(claim) || is_padding(claim) ||
-	       is_outbid(claim) || may_be_multiple(claim) || may_be_joined(claim) ||
-	       rests_on_graph(claim) || rests_on_stump(claim) || rests_on_last_layer(claim) ||
-	       is_exceeded_between_pieces(claim) || rests_on_one_kernel(claim) ||
-	       samples_twice_as_many(claim) || overrules_ids(claim) || norm_disagrees(claim) ||
-	       outnumbers_norm(claim) || rests_on_streamed_weight(claim) ||
+	       multiplies_padding(claim) || is_outbid(claim) || may_be_multiple(claim) ||
+	       may_be_joined(claim) || rests_on_graph(claim) || rests_on_stump(claim) ||
+	       rests_on_last_layer(claim) || is_exceeded_between_pieces(claim) ||
+	       rests_on_one_kernel(claim) || samples_twice_as_many(claim) || overrules_ids(claim) ||
+	       norm_disagrees(claim) || outnumbers_norm(claim) || rests_on_streamed_weight(claim) ||
 	       opens_with_others(claim, counter);
 }

@@ -133,6 +133,7 @@ static void test_witnesses_that_agree_by_chance_give_no_count(void)
 		30118217, /* the trace ends in a prompt whose experts look like its layers */
 		30205893, /* an optimizer's loop looks like the layers */
 		30290341, /* two fixed buffers fit the first step, and all near it */
+		60142747, /* a fixed buffer fits a kernel of eight blocks a padded row */
 		40010562, /* a norm of two blocks a token fits a fixed buffer */
 		40084366, /* training on short batches looks like verifying drafts */
 		40215001, /* the trace ends before the sampler, and experts mislead the rulers */
