@@ -270,8 +270,11 @@ static void remember(struct history *history, const struct candidate *step,
  * with a chunk that has no output. */
 static bool ends_in_next_pass(struct neighbours near)
 {
-	return count_at(near, 0)->tokens != 1 && near.count > 1 && !decode_width(near, 1) &&
-	       counter_rules_out_logits(near.counter, pass_at(near, 0)->output_bytes);
+	if (count_at(near, 0)->tokens == 1 || near.count < 2 ||
+	    !counter_rules_out_logits(near.counter, pass_at(near, 0)->output_bytes))
+		return false;
+	return !decode_width(near, 1) ||
+	       counter_rules_out_logits(near.counter, pass_at(near, 1)->output_bytes);
 }
 
 /* The read-back that ends a run of unread steps holds the results of them all. */

@@ -170,6 +170,15 @@ def test_unread_chunks_of_an_engine_that_reads_logits_are_no_decode(build, tmp_p
     assert {tokens for phase, tokens in outline if phase == "decode"} == {1}
 
 
+def test_read_backs_among_streamed_layers_are_no_logits(build, tmp_path, env):
+    arguments = ("-ub", 32, "--cpu-moe")
+    options = {"layers": 3, "slots": 1, "context": 2048, "flash_attention": False}
+    with llama.server(MODELS["deepseek2"], env, *arguments, **options) as server:
+        server.sequential([(40, 14), (130, 4)])
+    outline = analyzer.outline(analyzer.steps(build, tmp_path))
+    assert {tokens for phase, tokens in outline if phase == "decode"} == {1}
+
+
 def test_a_streamed_norm_is_no_count(build, tmp_path, env):
     """Its 128 weights go up among the inputs, and the products run on 128 processors."""
     llama.bench(MODELS["qwen3"], env, 400, 3, "-ub", 100, layers=4)
