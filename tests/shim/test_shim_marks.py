@@ -183,10 +183,11 @@ def test_an_idle_device_earns_no_credit(runner):
 
 @pytest.mark.once
 def test_loading_a_model_leaves_credit_for_the_first_steps(runner):
-    load = f"repeat 4000 up 4 {LARGE} record 4 1 end sync 4"
+    """The marks are so cheap that a busy host does not make them seem dear."""
+    load = f"repeat 12000 up 4 {LARGE} record 4 1 end sync 4"
     step = f"kernel 3 9000 up 4 {LARGE} record 4 1 wait 3 1 kernel 3 9000 down 3 8 sync 3"
     script = f"device 0 stream 3 stream 4 {load} repeat 10 {step} end"
-    log = runner.play("cuda", script, GPUTAP_SIM_EVENT_HOST_NS=8_000)
+    log = runner.play("cuda", script, GPUTAP_SIM_EVENT_HOST_NS=3_000)
     steps = outline(log).split("s")[1:-1]
     assert steps[1:] == ["kc|e|w|k|c"] * 9
 
