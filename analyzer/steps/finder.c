@@ -30,8 +30,7 @@ struct finder {
 	size_t pending_count;
 	GPtrArray *queue; /* struct candidate */
 	size_t queued_ops;
-	size_t plain; /* so many of the latest came as steps, and nothing was seen of drafts since
-		       */
+	size_t plain; /* so many of the latest came as steps, with no sign of drafts since */
 	struct candidate *spare;
 	struct peers peers;
 };

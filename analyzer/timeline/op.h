@@ -138,8 +138,7 @@ struct op {
 		} wait;
 		struct {
 			int64_t device_ns;
-			int64_t cost_ns; /* for which it, or an OP_TIMING record, held up its stream
-					  */
+			int64_t cost_ns; /* that it held up its stream; of OP_TIMING too */
 		} mark;
 		uint32_t purpose; /* of an OP_CALL from a RECORD_CALL: enum purpose */
 		struct {

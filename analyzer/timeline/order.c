@@ -343,12 +343,12 @@ void order_sync_context(struct order *order, const struct op *call, struct conte
 
 bool order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, int64_t seen_ns)
 {
+	const struct op_batch *oldest = order->held->pdata[0];
 	uint64_t number = word_map_take(&order->marks, serial);
 	struct node *node = node_find(order, number);
 
 	/* A copy in the history of a later batch is too late for the mark's own. */
-	if (order->given_up &&
-	    (!node || number < ((struct op_batch *)order->held->pdata[0])->number)) {
+	if (order->given_up && number < oldest->number) {
 		order->given_up--;
 		return false;
 	}

@@ -97,10 +97,15 @@ void collector_capture_closed(void)
 	shared_add(collector.open_captures, -1);
 }
 
-static bool may_collect(const struct context *context)
+static bool wants_collecting(const struct context *context)
 {
 	return shared_load(context->live) && shared_load(context->pool.used) &&
-	       !shared_load(collector.open_captures) && !shared_load(collector.finished);
+	       !shared_load(collector.finished);
+}
+
+static bool may_collect(const struct context *context)
+{
+	return wants_collecting(context) && !shared_load(collector.open_captures);
 }
 
 void collector_drain(struct thread *thread, struct context *context)
@@ -109,7 +114,7 @@ void collector_drain(struct thread *thread, struct context *context)
 
 	/* No capture opens while the gate is shut, and most that are open soon end. */
 	for (long waited_ns = 0; shared_load(collector.open_captures) &&
-				 shared_load(context->pool.used) && waited_ns < DRAIN_PATIENCE_NS;
+				 wants_collecting(context) && waited_ns < DRAIN_PATIENCE_NS;
 	     waited_ns += DRAIN_POLL_NS)
 		nanosleep(&(struct timespec){.tv_nsec = DRAIN_POLL_NS}, NULL);
 	if (may_collect(context))

@@ -213,8 +213,7 @@ def test_a_last_layer_that_looks_like_a_sampler_is_no_decode(build, tmp_path):
     logs = tmp_path / "logs"
     shape = ("--hidden", 1024, "--ffn", 704, "--prompt", 64, "--chunk", 8)
     (device,) = truth.run_engine(build, tmp_path, *shape, "--generate", 6, logs=logs)
-    outline = analyzer.outline(analyzer.steps(build, logs))
-    assert outline == [(step.phase, step.tokens) for step in device.steps]
+    assert analyzer.outline(analyzer.steps(build, logs)) == true_outline(device)
 
 
 def test_the_programs_timing_events_are_not_surely_work(build, tmp_path):
