@@ -54,7 +54,8 @@ struct analysis {
 	void (*process_free)(void *state);
 
 	void *(*engine_new)(struct engine *engine);
-	/* Each window, in order of time. What it sets in `step`, later analyses see. */
+	/* Each window, in order of time. What it sets in `step`, later analyses see. The engine
+	 * and the other analyses may be up to WINDOW_GROUP windows ahead or behind. */
 	void (*engine_add)(void *state, struct step *step);
 	void (*engine_finish)(void *state);
 	void (*engine_free)(void *state);

@@ -27,38 +27,49 @@ static void count_step(struct engine *engine, struct step *step)
 {
 	const struct window *window = step->window;
 
-	if (!engine->steps++)
+	step->index = engine->steps++;
+	if (!step->index)
 		engine->first_ns = window->start_ns;
 	engine->last_ns = window->end_ns;
 	engine->speculative_steps += window->speculative && !window->warmup;
 	step->ttft_ns = follow_prompt(engine, window);
 }
 
-static void take_window(void *data, const struct window *window)
+static void begin_step(struct engine *engine, struct step *step, const struct window *window,
+		       const struct statement *statement)
+{
+	const struct weighing *weighing = weigher_weigh(&engine->weigher, window);
+
+	*step = (struct step){.engine = engine,
+			      .window = window,
+			      .split = &statement->split,
+			      .statement = statement,
+			      .weighing = weighing,
+			      .kernels = profile_add(engine->profile, window, weighing)};
+	if (window_is_step(window))
+		count_step(engine, step);
+}
+
+static void take_windows(void *data, const struct window *windows, size_t count)
 {
 	struct engine *engine = data;
-	const struct engine_setup *setup = &engine->setup;
-	const struct weighing *weighing = weigher_weigh(&engine->weigher, window);
-	struct kernel_count kernels = profile_add(engine->profile, window, weighing);
-	struct statement statement =
-		books_close(&engine->books, window, engine->process->hook_cost_ns);
+	const struct run_options *options = engine->setup.options;
+	struct statement statements[WINDOW_GROUP];
+	struct step steps[WINDOW_GROUP];
 
-	totals_add(&engine->totals[window_account(window)], window, &statement);
-
-	struct step step = {.engine = engine,
-			    .window = window,
-			    .split = &statement.split,
-			    .statement = &statement,
-			    .weighing = weighing,
-			    .kernels = kernels};
-
-	if (window_is_step(window))
-		count_step(engine, &step);
+	weigher_forget(&engine->weigher);
+	for (size_t i = 0; i < count; i++)
+		begin_step(engine, &steps[i], &windows[i], &statements[i]);
+	books_close(&engine->books, windows, count, engine->process->hook_cost_ns, statements);
+	for (size_t i = 0; i < count; i++)
+		totals_add(&engine->totals[window_account(&windows[i])], &windows[i],
+			   &statements[i]);
 	for (int id = 0; id < ANALYSIS_COUNT; id++)
-		if (analyses[id]->engine_add)
-			analyses[id]->engine_add(engine->state[id], &step);
-	if (setup->options->sink && (window_is_step(window) || setup->options->all_windows))
-		setup->options->sink(setup->options->data, &step);
+		for (size_t i = 0; analyses[id]->engine_add && i < count; i++)
+			analyses[id]->engine_add(engine->state[id], &steps[i]);
+	for (size_t i = 0; options->sink && i < count; i++)
+		if (window_is_step(&windows[i]) || options->all_windows)
+			options->sink(options->data, &steps[i]);
 }
 
 struct engine *engine_new(const struct engine_setup *setup, uint32_t lane)
@@ -72,7 +83,7 @@ struct engine *engine_new(const struct engine_setup *setup, uint32_t lane)
 		breakdown_init(&engine->breakdowns[phase]);
 	}
 	engine->setup = *setup;
-	engine->finder = finder_new(setup->timeline, setup->options->skip, take_window, engine);
+	engine->finder = finder_new(setup->timeline, setup->options->skip, take_windows, engine);
 	engine->profile = profile_new(setup->kernels, engine->breakdowns);
 	books_init(&engine->books);
 	engine->devices = g_ptr_array_new();
@@ -90,6 +101,11 @@ void engine_add(struct engine *engine, const struct op *op)
 {
 	books_add(&engine->books, op);
 	finder_add(engine->finder, op);
+}
+
+void engine_catch_up(struct engine *engine)
+{
+	finder_catch_up(engine->finder);
 }
 
 void engine_finish(struct engine *engine)

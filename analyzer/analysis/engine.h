@@ -18,6 +18,7 @@ struct step {
 	const struct split *split;
 	const struct statement *statement; /* that split, with the window's stalls */
 	struct kernel_count kernels;
+	uint64_t index;	       /* among the engine's steps, if it is one */
 	int64_t ttft_ns;       /* if it gave a prompt its first token, and that was timed; else 0 */
 	uint64_t weight_bytes; /* 0 if not known, or only a bound */
 	double context_tokens; /* the mean length of its sequences; 0 if not known */
@@ -67,4 +68,6 @@ void engine_free(void *data);
 
 /* Takes over the op's references. */
 void engine_add(struct engine *engine, const struct op *op);
+/* Analyses the windows that wait only for their group to fill. */
+void engine_catch_up(struct engine *engine);
 void engine_finish(struct engine *engine);

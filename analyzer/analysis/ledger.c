@@ -247,7 +247,7 @@ static void add_bounds(struct split *split, unsigned layers, enum part part, int
 static int64_t explain_idle(struct sweep *sweep, unsigned layers, struct span span)
 {
 	struct host *host = &sweep->ledger->host;
-	struct split *split = &sweep->account->split;
+	struct split *split = sweep->account->split;
 	int64_t ns = span.to_ns - span.from_ns;
 
 	if (HAS(WORK_QUEUED) || HAS(PEER_WORKS)) {
@@ -267,7 +267,7 @@ static void explain_residual(struct sweep *sweep, unsigned layers, struct span s
 
 	if (HAS(HOLD_MAYBE) || HAS(COPY_IN_GRAPH))
 		return;
-	account->split.backlog_ns += HAS(WORK_PENDING) ? ns : 0;
+	account->split->backlog_ns += HAS(WORK_PENDING) ? ns : 0;
 	if (!HAS(KERNEL_OPEN))
 		return;
 	if (HAS(COPY_SURE) || (HAS(COPY_AWAITED) && !HAS(COPY_BLURRED))) {
@@ -280,7 +280,7 @@ static void explain_residual(struct sweep *sweep, unsigned layers, struct span s
 
 static void add_segment(struct sweep *sweep, unsigned layers, struct span span)
 {
-	struct split *split = &sweep->account->split;
+	struct split *split = sweep->account->split;
 	enum part part = part_for(layers);
 	int64_t whole_ns = span.to_ns - span.from_ns, ns = whole_ns;
 
@@ -372,7 +372,7 @@ void ledger_take(struct ledger *ledger, struct period period, int64_t hook_ns,
 			      .hook_ns = hook_ns,
 			      .rest = DETAIL_TURNAROUND,
 			      .changes = changes};
-	struct split *split = &account->split;
+	struct split *split = account->split;
 
 	changes[0].at_ns = NEVER;
 	for (int layer = 0; layer < LAYER_COUNT; layer++)

@@ -15,7 +15,7 @@ struct period {
 
 /* What ledger_take() adds to. */
 struct account {
-	struct split split;
+	struct split *split;
 	/* The residual in which only kernels are in doubt, by the copy awaited or else by what the
 	 * host was doing */
 	int64_t open_ns[DETAIL_COUNT];

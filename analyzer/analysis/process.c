@@ -62,11 +62,10 @@ G_GNUC_NO_INLINE static void take_ledger(struct process *process, int64_t end_ns
 	if (!process->worked || end_ns <= start_ns)
 		return;
 
-	struct account account = {.split = process->split};
+	struct account account = {.split = &process->split};
 
 	ledger_take(process->ledger, (struct period){start_ns, start_ns, start_ns, end_ns},
 		    process->hook_cost_ns, &account);
-	process->split = account.split;
 	process->taken_ns = end_ns;
 }
 
@@ -164,6 +163,14 @@ static void take_op(void *data, const struct op *op)
 	engine_add(engine, op);
 }
 
+static void catch_up(void *data)
+{
+	const struct process *process = data;
+
+	for (size_t i = 0; i < process->engines->len; i++)
+		engine_catch_up(process->engines->pdata[i]);
+}
+
 static void take_record(void *data, const struct record *record)
 {
 	struct process *process = data;
@@ -185,8 +192,8 @@ struct process *process_new(const struct engine_setup *setup)
 	process->rank = -1;
 	process->setup = *setup;
 	process->setup.process = process;
-	process->setup.timeline =
-		timeline_new(setup->kernels->roles, take_op, take_record, process);
+	process->setup.timeline = timeline_new(
+		setup->kernels->roles, (struct recipient){take_op, catch_up, take_record, process});
 	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices.entries);
 	word_map_init(&process->lanes);
 	for (int id = 0; id < ANALYSIS_COUNT; id++)

@@ -246,11 +246,17 @@ static const struct weighing *weighing_for(struct weigher *weigher, const struct
 
 	if (weighing)
 		return weighing;
-	if (g_hash_table_size(weigher->weighings) == WEIGHING_LIMIT)
-		g_hash_table_remove_all(weigher->weighings);
 	weighing = weighing_new(weigher, step);
 	g_hash_table_insert(weigher->weighings, shape, weighing);
 	return weighing;
+}
+
+void weigher_forget(struct weigher *weigher)
+{
+	if (g_hash_table_size(weigher->weighings) < WEIGHING_LIMIT)
+		return;
+	g_hash_table_remove_all(weigher->weighings);
+	weigher->latest = NULL;
 }
 
 const struct weighing *weigher_weigh(struct weigher *weigher, const struct window *step)

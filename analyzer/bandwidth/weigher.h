@@ -29,7 +29,9 @@ struct weigher {
 void weigher_init(struct weigher *weigher, struct memory *memory, GPtrArray *devices);
 void weigher_clear(struct weigher *weigher);
 
-/* The result holds until the next call. NULL for a window that is no step. */
+/* Frees its weighings, if there are too many. */
+void weigher_forget(struct weigher *weigher);
+/* The result holds until then. NULL for a window that is no step. */
 const struct weighing *weigher_weigh(struct weigher *weigher, const struct window *step);
 
 /* Equal for launches that read the same weights. */

@@ -72,7 +72,7 @@ struct search {
 static void take_step(void *data, const struct step *step)
 {
 	struct search *search = data;
-	uint64_t index = step->engine->steps - 1;
+	uint64_t index = step->index;
 	struct export_span own = {step->window->start_ns, step->window->end_ns};
 	struct export_span *span = g_hash_table_lookup(search->spans, step->engine->process);
 

@@ -130,7 +130,7 @@ static void add_stall(struct tables *tables, const struct step *step, const stru
 	const char *held = copy->copy.held ? words_recall(&names, copy->copy.held->name) : NULL;
 	const union cell cells[] = {
 		{.integer = step->engine->lane},
-		integer_if(window_is_step(step->window), step->engine->steps - 1),
+		integer_if(window_is_step(step->window), step->index),
 		{.text = work_kind_name(copy)},
 		{.integer = copy->stream + 1},
 		integer_if(work_bytes(copy) >= 0, work_bytes(copy)),

@@ -119,7 +119,7 @@ static void draw_step(struct step_tracks *tracks, const struct step *step)
 	char name[LABEL_BYTES + DIGITS_BYTES];
 
 	*digits_integer(stpcpy(stpcpy(name, phase_name(window_account(window))), " "),
-			step->engine->steps - 1) = '\0';
+			step->index) = '\0';
 	begin_span(tracks, &tracks->steps, "step", name, window_is_sharp(window),
 		   (struct export_span){window->start_ns, window->end_ns});
 	for (size_t i = 0; i < step_column_count; i++)

@@ -172,12 +172,12 @@ static size_t layers_of(GHashTable *counts)
 }
 
 /* Kernels whose launches are spread over the step, and over several grids. */
-static void find_frequent_kernels(struct survey *survey, const struct shapes *shapes)
+static void find_frequent_kernels(struct survey *survey, const struct shape_list *shapes)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < shapes->used_count; i++) {
-		const struct shape *shape = shapes->used[i];
+	for (size_t i = 0; i < shapes->count; i++) {
+		const struct shape *shape = &shapes->all[i];
 		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, shape->kernel)) +
 			       shape->launches;
 
@@ -186,8 +186,8 @@ static void find_frequent_kernels(struct survey *survey, const struct shapes *sh
 
 	size_t least = LAYER_LAUNCHES * layers_of(counts);
 
-	for (size_t i = 0; i < shapes->used_count; i++) {
-		const struct kernel *kernel = shapes->used[i]->kernel;
+	for (size_t i = 0; i < shapes->count; i++) {
+		const struct kernel *kernel = shapes->all[i].kernel;
 		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kernel));
 
 		if (kernel && count >= STORM_LAUNCHES && count > least)
@@ -213,13 +213,13 @@ static void note_storm(struct clues *clues, const struct shape *shape)
  * kernels leave. Returns the idle time. */
 static double weigh_storm(struct survey *survey, double idle_ns)
 {
-	const struct shapes *shapes = survey->step->statement->shapes;
+	const struct shape_list *shapes = &survey->step->statement->shapes;
 	const int64_t *part_ns = survey->step->split->part_ns;
 	struct clue *clue = &survey->clue[CLUE_STORM];
 	double device_ns = 0, host_ns = 0, left_ns = part_ns[PART_COMPUTE] + part_ns[PART_RESIDUAL];
 
-	for (size_t i = 0; i < shapes->used_count; i++) {
-		const struct shape *shape = shapes->used[i];
+	for (size_t i = 0; i < shapes->count; i++) {
+		const struct shape *shape = &shapes->all[i];
 		double ns = shape->samples ? shape_time_ns(shape) : MIN(shape->bound_ns, left_ns);
 
 		if (!is_stormy(survey, shape->kernel) ||
@@ -282,7 +282,7 @@ static void weigh(struct survey *survey)
 		clue[CLUE_RECAPTURE].ns = clue[CLUE_ALLOCATION].ns = 0;
 	idle_ns = MAX(idle_ns - clue[CLUE_SYNC].ns - clue[CLUE_ROUND_TRIP].ns, 0);
 	if (survey->launches >= STORM_LAUNCHES)
-		find_frequent_kernels(survey, statement->shapes);
+		find_frequent_kernels(survey, &statement->shapes);
 	if (survey->stormy_count)
 		idle_ns -= weigh_storm(survey, idle_ns);
 

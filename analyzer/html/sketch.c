@@ -183,7 +183,7 @@ struct sketch *sketch_new(const struct step *step, GStringChunk *names)
 	struct sketch *sketch = g_new(struct sketch, 1);
 
 	*sketch = (struct sketch){
-		.index = step->engine->steps - 1,
+		.index = step->index,
 		.window = *step->window,
 		.split = *step->split,
 		.bars = g_array_new(FALSE, FALSE, sizeof(struct bar)),

@@ -74,13 +74,13 @@ static bool is_on(const struct shape *shape, int device)
 	return device == ALL_DEVICES || shape->device == device;
 }
 
-static struct estimate estimate_kernels(const struct shapes *shapes, int device)
+static struct estimate estimate_kernels(const struct shape_list *shapes, int device)
 {
 	struct estimate estimate = {0};
 	const struct shape *busiest = NULL;
 
-	for (size_t i = 0; i < shapes->used_count; i++) {
-		const struct shape *shape = shapes->used[i];
+	for (size_t i = 0; i < shapes->count; i++) {
+		const struct shape *shape = &shapes->all[i];
 
 		if (!is_on(shape, device))
 			continue;
@@ -91,8 +91,8 @@ static struct estimate estimate_kernels(const struct shapes *shapes, int device)
 		if (shape->waits && shape->samples)
 			estimate.waits_ns += shape_time_ns(shape) - shape->timed_ns;
 	}
-	for (size_t i = 0; busiest && i < shapes->used_count; i++) {
-		const struct shape *shape = shapes->used[i];
+	for (size_t i = 0; busiest && i < shapes->count; i++) {
+		const struct shape *shape = &shapes->all[i];
 
 		if (shape->stream == busiest->stream && shape->samples)
 			estimate.main_ns += shape_time_ns(shape) - shape_doubt_ns(shape);
@@ -116,9 +116,9 @@ static void assign_idle(struct account *account, double idle_ns)
 	double copies_ns = weight_ns[PART_COPY_WAIT];
 	double share = copies_ns > 0 ? MIN(idle_ns / (copies_ns + weight_ns[PART_HOST]), 1) : 0;
 	double moved_ns =
-		split_assign(&account->split, PART_COPY_WAIT, share * copies_ns, account->open_ns);
+		split_assign(account->split, PART_COPY_WAIT, share * copies_ns, account->open_ns);
 
-	split_assign(&account->split, PART_HOST, idle_ns - moved_ns, account->open_ns);
+	split_assign(account->split, PART_HOST, idle_ns - moved_ns, account->open_ns);
 	for (size_t i = 0; moved_ns > 0 && i < account->stall_count; i++) {
 		struct stall *stall = &account->stalls[i];
 
@@ -128,11 +128,11 @@ static void assign_idle(struct account *account, double idle_ns)
 
 /* Where only kernels are in doubt, one stream's kernels fill at least their own time of it, and all
  * streams' at most theirs. For the rest the device idled. */
-static void apply_samples(struct account *account, const struct shapes *shapes, int device)
+static void apply_samples(struct account *account, const struct shape_list *shapes, int device)
 {
 	static const int64_t no_weights[DETAIL_COUNT];
 	struct estimate estimate = estimate_kernels(shapes, device);
-	struct split *split = &account->split;
+	struct split *split = account->split;
 	double open_ns = 0, known_ns = split->part_ns[PART_COMPUTE];
 
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
@@ -201,35 +201,42 @@ static void close_devices(struct books *books, const struct window *window,
 			continue;
 		}
 
-		struct account account = {0};
+		struct split split = {0};
+		struct account account = {.split = &split};
 
 		ledger_take(own->ledger, statement->period, hook_ns, &account);
-		apply_samples(&account, &books->shapes, own->device);
-		split_add(&own->splits[window_account(window)], &account.split);
+		apply_samples(&account, &statement->shapes, own->device);
+		split_add(&own->splits[window_account(window)], &split);
 	}
 }
 
-struct statement books_close(struct books *books, const struct window *window, int64_t hook_ns)
+void books_close(struct books *books, const struct window *windows, size_t count, int64_t hook_ns,
+		 struct statement *statements)
 {
-	struct account account = {.keeps_stalls = true};
-	struct period period = period_of(window);
+	struct shape_list shapes[WINDOW_GROUP];
+	struct account accounts[WINDOW_GROUP];
 
-	shapes_count(&books->shapes, window);
-	ledger_take(books->ledger, period, hook_ns, &account);
-	apply_samples(&account, &books->shapes, ALL_DEVICES);
-	lend_sites(books, &account);
-	books->closed_ns = window->end_ns;
+	shapes_count(&books->shapes, windows, count, shapes);
+	memset(statements, 0, count * sizeof(*statements));
+	memset(accounts, 0, count * sizeof(*accounts));
+	for (size_t i = 0; i < count; i++) {
+		statements[i].period = period_of(&windows[i]);
+		accounts[i].split = &statements[i].split;
+		accounts[i].keeps_stalls = true;
+		ledger_take(books->ledger, statements[i].period, hook_ns, &accounts[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct statement *statement = &statements[i];
+		struct account *account = &accounts[i];
 
-	struct statement statement = {
-		.split = account.split,
-		.period = period,
-		.stalls = account.stalls,
-		.stall_count = account.stall_count,
-		.shapes = &books->shapes,
-		.starved_ns = split_feeding_ns(&account.split) - account.lead_ns,
-		.mark_ns = books->mark_ns,
-	};
-
-	close_devices(books, window, &statement, hook_ns);
-	return statement;
+		apply_samples(account, &shapes[i], ALL_DEVICES);
+		lend_sites(books, account);
+		statement->stalls = account->stalls;
+		statement->stall_count = account->stall_count;
+		statement->shapes = shapes[i];
+		statement->starved_ns = split_feeding_ns(account->split) - account->lead_ns;
+		statement->mark_ns = books->mark_ns;
+		close_devices(books, &windows[i], statement, hook_ns);
+		books->closed_ns = windows[i].end_ns;
+	}
 }

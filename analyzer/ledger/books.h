@@ -10,7 +10,7 @@ struct statement {
 	struct period period;
 	const struct stall *stalls; /* the copies over a link that ended in it, in that order */
 	size_t stall_count;
-	const struct shapes *shapes;
+	struct shape_list shapes;
 	int64_t starved_ns; /* host time from its first kernel's call on */
 	int64_t mark_ns;    /* what a mark cost the device of late; 0 if not known */
 };
@@ -54,5 +54,7 @@ static inline void books_add(struct books *books, const struct op *op)
 	ledger_add(books->ledger, op);
 }
 
-/* The result holds until the next call. `hook_ns` is what the shim adds to a call. */
-struct statement books_close(struct books *books, const struct window *window, int64_t hook_ns);
+/* Fills in a statement for each of up to WINDOW_GROUP windows. They hold until the books change.
+ * `hook_ns` is what the shim adds to a call. */
+void books_close(struct books *books, const struct window *windows, size_t count, int64_t hook_ns,
+		 struct statement *statements);

@@ -110,7 +110,8 @@ static struct span forward_end(struct decode *decode, const struct step *step)
 		return (struct span){head->end_ns, head->end_ns};
 	for (const struct op *op = head + 1; op < window->ops + window->op_count; op++) {
 		if (op_computes(op)) {
-			sampling_ns += shapes_mean_ns(step->statement->shapes, op, window->phase);
+			sampling_ns +=
+				shapes_mean_ns(&step->engine->books.shapes, op, window->phase);
 			last = op;
 		}
 	}

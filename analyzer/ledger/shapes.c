@@ -24,6 +24,7 @@ void shapes_clear(struct shapes *shapes)
 {
 	g_free(shapes->slots);
 	g_free(shapes->used);
+	g_free(shapes->counted);
 }
 
 static inline struct shape *slot_for(const struct shapes *shapes, uint64_t key)
@@ -57,16 +58,6 @@ static void grow(struct shapes *shapes)
 	g_free(old);
 }
 
-static bool graph_hides_waits(const struct op *op)
-{
-	size_t count;
-
-	for (const struct op *part = op_parts(op, &count); count--; part++)
-		if (part->kind == OP_KERNEL && kernel_waits(part->launch.kernel))
-			return true;
-	return false;
-}
-
 static struct shape *shape_new(struct shapes *shapes, const struct op *op, uint64_t key)
 {
 	if (++shapes->count > shapes->capacity / 4)
@@ -79,7 +70,7 @@ static struct shape *shape_new(struct shapes *shapes, const struct op *op, uint6
 		shape->kernel = op->launch.kernel;
 		shape->waits = kernel_waits(shape->kernel);
 	} else if (op->kind == OP_GRAPH) {
-		shape->hides_waits = graph_hides_waits(op);
+		shape->hides_waits = op->graph && op->graph->hides_waits;
 	} else if (op->copy.bytes <= SMALL_FILL_BYTES) {
 		shape->samples = 1;
 		shape->mean_ns = DISPATCH_GAP_NS;
@@ -109,27 +100,10 @@ static void add_sample(struct shape *shape, const struct op *op)
 	shape->brief_ns += ((brief ? ns : 0) - shape->brief_ns) / shape->samples;
 }
 
-static void forget_window(struct shapes *shapes)
-{
-	for (size_t i = 0; i < shapes->used_count; i++) {
-		struct shape *shape = shapes->used[i];
-
-		shape->calls = shape->timed = shape->launches = 0;
-		shape->timed_ns = 0;
-		shape->bound_ns = shape->host_ns = 0;
-	}
-	shapes->used_count = 0;
-	if (shapes->count > SHAPE_LIMIT) {
-		shapes_clear(shapes);
-		shapes_init(shapes);
-	}
-}
-
-void shapes_count(struct shapes *shapes, const struct window *window)
+static void count_window(struct shapes *shapes, const struct window *window)
 {
 	int64_t returned_ns = NEVER;
 
-	forget_window(shapes);
 	for (const struct op *op = window->ops; op < window->ops + window->op_count; op++) {
 		if (op->kind == OP_SYNC || op->flags & OP_BLOCKING)
 			returned_ns = op->call_end_ns;
@@ -151,6 +125,42 @@ void shapes_count(struct shapes *shapes, const struct window *window)
 		shape->host_ns += MAX(op->call_end_ns - MIN(returned_ns, op->call_begin_ns), 0);
 		returned_ns = op->call_end_ns;
 	}
+}
+
+/* Copies the window's shapes to `counted`, after the `first` that are there. Returns how many. */
+static size_t close_window(struct shapes *shapes, size_t first)
+{
+	size_t count = shapes->used_count;
+
+	if (first + count >= shapes->counted_capacity) {
+		shapes->counted_capacity = 2 * (first + count + 1);
+		shapes->counted = g_renew(struct shape, shapes->counted, shapes->counted_capacity);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct shape *shape = shapes->used[i];
+
+		shapes->counted[first + i] = *shape;
+		shape->calls = shape->timed = shape->launches = 0;
+		shape->timed_ns = 0;
+		shape->bound_ns = shape->host_ns = 0;
+	}
+	shapes->used_count = 0;
+	return count;
+}
+
+void shapes_count(struct shapes *shapes, const struct window *windows, size_t count,
+		  struct shape_list *lists)
+{
+	if (shapes->count > SHAPE_LIMIT) {
+		shapes_clear(shapes);
+		shapes_init(shapes);
+	}
+	for (size_t i = 0, first = 0; i < count; first += lists[i++].count) {
+		count_window(shapes, &windows[i]);
+		lists[i].count = close_window(shapes, first);
+	}
+	for (size_t i = 0, first = 0; i < count; first += lists[i++].count)
+		lists[i].all = shapes->counted + first;
 }
 
 double shape_time_ns(const struct shape *shape)

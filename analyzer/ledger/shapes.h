@@ -28,13 +28,22 @@ struct shapes {
 	size_t capacity, count;
 	struct shape **used; /* in the current window; there is room for all */
 	size_t used_count;
+	struct shape *counted; /* copies, as each window of a group left them */
+	size_t counted_capacity;
+};
+
+/* The shapes of one window. */
+struct shape_list {
+	const struct shape *all;
+	size_t count;
 };
 
 void shapes_init(struct shapes *shapes);
 void shapes_clear(struct shapes *shapes);
 
-/* Makes the window the current one. */
-void shapes_count(struct shapes *shapes, const struct window *window);
+/* Gives each window its list, which holds until the next call. */
+void shapes_count(struct shapes *shapes, const struct window *windows, size_t count,
+		  struct shape_list *lists);
 
 /* The device time of the window's launches of that shape; NAN if it has never been timed. */
 double shape_time_ns(const struct shape *shape);

@@ -41,12 +41,14 @@ const char *detail_words(enum detail detail)
 void split_add(struct split *sum, const struct split *split)
 {
 	sum->wall_ns += split->wall_ns;
+#pragma GCC unroll 8
 	for (int part = 0; part < PART_COUNT; part++) {
 		sum->part_ns[part] += split->part_ns[part];
 		sum->sampled_ns[part] += split->sampled_ns[part];
 		sum->low_ns[part] += split->low_ns[part];
 		sum->high_ns[part] += split->high_ns[part];
 	}
+#pragma GCC unroll 16
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		sum->detail_ns[detail] += split->detail_ns[detail];
 	sum->busy_low_ns += split->busy_low_ns;

@@ -20,10 +20,21 @@ void word_map_clear(struct word_map *map);
 /* The same, for a map that owns what its values point to. */
 void word_map_free_pointers(struct word_map *map, GDestroyNotify release);
 
+static inline size_t word_map_home(const struct word_map *map, uint64_t key)
+{
+	return (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> 32 & map->mask;
+}
+
+/* For a key that will soon be set or taken. */
+static inline void word_map_prefetch(const struct word_map *map, uint64_t key)
+{
+	__builtin_prefetch(&map->entries[word_map_home(map, key)], 1);
+}
+
 /* The key's entry, or the empty one where it belongs. */
 static inline struct word_entry *word_map_seek(const struct word_map *map, uint64_t key)
 {
-	size_t at = (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> 32;
+	size_t at = word_map_home(map, key);
 
 	while (map->entries[at &= map->mask].value && map->entries[at].key != key)
 		at++;

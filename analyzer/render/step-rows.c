@@ -50,7 +50,7 @@ union cell *step_cells(const struct step *step)
 	const union cell cells[] = {
 		{.integer = step->engine->process->pid},
 		{.integer = step->engine->lane},
-		{.integer = step->engine->steps - 1},
+		{.integer = step->index},
 		{.text = phase_name(window->phase)},
 		{.number = window->tokens ? (double)window->tokens : NAN},
 		{.number = window->tokens ? (double)window->outputs : NAN},

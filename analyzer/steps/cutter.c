@@ -19,15 +19,14 @@
 /* Embeddings, positions, two kinds of slot, a mask and the rows to keep. */
 #define MODEL_INPUTS 6
 #define EXPERTS_A_TOKEN 16
-#define SPARE_OPS 16
 
 struct cutter {
 	const struct catalog *catalog;
 	pass_sink *sink;
 	void *data;
+	struct op_pool *pool;
 	struct op_list list;
-	struct op_list *spare; /* or NULL */
-	size_t graph_ops;      /* what their graphs add toward the limit */
+	size_t graph_ops; /* what their graphs add toward the limit */
 	bool any_range, any_body;
 	bool barren;	/* the latest run that was too long had no pass in it */
 	size_t scanned; /* by the lap */
@@ -36,12 +35,14 @@ struct cutter {
 	uint64_t survey_at; /* launches */
 };
 
-struct cutter *cutter_new(const struct timeline *timeline, pass_sink *sink, void *data)
+struct cutter *cutter_new(const struct timeline *timeline, struct op_pool *pool, pass_sink *sink,
+			  void *data)
 {
 	struct cutter *cutter = g_new0(struct cutter, 1);
 
 	cutter->catalog = &timeline->catalog;
-	op_list_reserve(&cutter->list, SPARE_OPS);
+	cutter->pool = pool;
+	op_list_reserve(&cutter->list, 1);
 	cutter->sink = sink;
 	cutter->data = data;
 	lap_init(&cutter->lap, timeline->memory);
@@ -53,7 +54,6 @@ struct cutter *cutter_new(const struct timeline *timeline, pass_sink *sink, void
 void cutter_free(struct cutter *cutter)
 {
 	g_free(cutter->list.data);
-	g_clear_pointer(&cutter->spare, op_list_free);
 	lap_clear(&cutter->lap);
 	survey_free(cutter->survey);
 	g_free(cutter);
@@ -73,30 +73,12 @@ static void deliver(struct cutter *cutter, struct pass *pass, bool has_graphs)
 	cutter->sink(cutter->data, pass);
 }
 
-/* An empty one, with room for that many ops and not far more. */
-static struct op_list *take_list(struct cutter *cutter, size_t count)
-{
-	const struct op_list *spare = cutter->spare;
-
-	if (spare && spare->capacity >= count && spare->capacity <= 2 * count + SPARE_OPS)
-		return g_steal_pointer(&cutter->spare);
-	return op_list_new(count + SPARE_OPS);
-}
-
-void cutter_release(struct cutter *cutter, struct pass *pass)
-{
-	ops_release(pass->ops->data, pass->ops->len);
-	pass->ops->len = 0;
-	g_clear_pointer(&cutter->spare, op_list_free);
-	cutter->spare = g_steal_pointer(&pass->ops);
-}
-
 /* Passes on the ops from `first` to before `end`. The pass's indices count from ops[0]. */
 static void pass_on(struct cutter *cutter, size_t first, size_t end, struct pass pass)
 {
 	if (first == end)
 		return;
-	pass.ops = take_list(cutter, end - first);
+	pass.ops = op_pool_take(cutter->pool, end - first);
 	op_list_append(pass.ops, cutter->list.data + first, end - first);
 	if (pass.body != NO_OP) {
 		pass.body -= first;
@@ -123,10 +105,10 @@ static void hand_over(struct cutter *cutter, size_t end, struct pass pass)
 	size_t expected = cutter->barren ? cutter->list.len : MIN(cutter->list.len, PROBE_OPS);
 	struct op_list whole = cutter->list;
 
-	pass.ops = take_list(cutter, expected);
+	pass.ops = op_pool_take(cutter->pool, expected);
 	cutter->list = *pass.ops;
 	op_list_append(&cutter->list, whole.data + end, whole.len - end);
-	*pass.ops = (struct op_list){whole.data, end, whole.capacity};
+	*pass.ops = (struct op_list){.data = whole.data, .len = end, .capacity = whole.capacity};
 	drop(cutter, 0);
 	deliver(cutter, &pass, has_graphs);
 }

@@ -12,6 +12,8 @@
 #define PENDING_LIMIT_OPS 32768
 #define QUEUE_LIMIT_PASSES 1024
 #define QUEUE_LIMIT_OPS 524288
+/* A group of longer passes would only push their ops out of the cache. */
+#define GROUP_OPS 1024
 
 /* No model is deeper. */
 #define DEPTH_LIMIT 512
@@ -26,25 +28,38 @@ struct finder {
 	struct tiler tiler;
 	uint64_t skip;
 
-	struct pass pending[PENDING_PASSES]; /* the latest, whose outputs may be among later ops */
-	size_t pending_count;
-	GPtrArray *queue; /* struct candidate */
-	size_t queued_ops;
+	struct op_pool pool;
+	/* The latest: pending ones, whose outputs may be among later ops, and then fresh ones */
+	struct pass passes[WINDOW_GROUP];
+	size_t first_pending, first_fresh, pass_count;
+	size_t pending_ops, fresh_ops;
+	GPtrArray *queue; /* struct candidate, after so many that are released */
+	size_t released, queued_ops;
 	size_t plain; /* so many of the latest came as steps, with no sign of drafts since */
 	struct candidate *spare;
 	struct peers peers;
 };
 
+static struct candidate **queue_start(const struct finder *finder)
+{
+	return (struct candidate **)finder->queue->pdata + finder->released;
+}
+
+static size_t queue_length(const struct finder *finder)
+{
+	return finder->queue->len - finder->released;
+}
+
 static struct candidate *queued(const struct finder *finder, size_t index)
 {
-	return finder->queue->pdata[index];
+	return queue_start(finder)[index];
 }
 
 static size_t pick_steps(const struct finder *finder, struct candidate *steps[LOOKAHEAD_PASSES])
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < finder->queue->len && count < LOOKAHEAD_PASSES; i++) {
+	for (size_t i = 0; i < queue_length(finder) && count < LOOKAHEAD_PASSES; i++) {
 		struct candidate *candidate = queued(finder, i);
 
 		if (!candidate->is_step)
@@ -63,11 +78,10 @@ static struct window judge(struct finder *finder)
 		.end_ns = pass_op(pass, pass->result)->end_ns,
 	};
 	struct candidate *steps[LOOKAHEAD_PASSES];
-	struct neighbours near = {(struct candidate **)finder->queue->pdata,
-				  MIN(finder->queue->len, LOOKAHEAD_PASSES), &finder->counter,
-				  &finder->peers};
+	struct neighbours near = {queue_start(finder), MIN(queue_length(finder), LOOKAHEAD_PASSES),
+				  &finder->counter, &finder->peers};
 
-	if (finder->plain < finder->queue->len) {
+	if (finder->plain < queue_length(finder)) {
 		near.steps = steps;
 		near.count = pick_steps(finder, steps);
 	}
@@ -126,9 +140,9 @@ static bool is_cut_off(struct finder *finder, struct candidate *step, bool finis
 	    !step->witnesses.upload_count && candidate_anatomy(step)->copies_inside && last &&
 	    anatomy_is_shorter(candidate_anatomy(step), last))
 		return true;
-	if (finished && finder->queue->len == 1 && last && !step->pass.has_output)
+	if (finished && queue_length(finder) == 1 && last && !step->pass.has_output)
 		return is_fragment(candidate_anatomy(step), last);
-	return !finder->history.steps && finder->queue->len > 1 && queued(finder, 1)->is_step &&
+	return !finder->history.steps && queue_length(finder) > 1 && queued(finder, 1)->is_step &&
 	       starts_late(finder, step, queued(finder, 1));
 }
 
@@ -152,15 +166,16 @@ static void release_oldest(struct finder *finder, bool finished)
 		tiler_add_step(&finder->tiler, oldest, first, judge(finder));
 	else if (!oldest->is_draft || !tiler_add_draft(&finder->tiler, pass, first))
 		tiler_add_other(&finder->tiler, pass, first, may_be_cut);
-	cutter_release(finder->cutter, pass);
+	tiler_spend(&finder->tiler, pass->ops);
 	g_clear_pointer(&oldest->witnesses.anatomy, anatomy_unref);
 	g_free(finder->spare);
-	finder->spare = g_ptr_array_remove_index(finder->queue, 0);
+	finder->spare = oldest;
+	finder->released++;
 }
 
 static void release_all(struct finder *finder, bool finished)
 {
-	while (finder->queue->len)
+	while (queue_length(finder))
 		release_oldest(finder, finished);
 	tiler_end_drafts(&finder->tiler);
 }
@@ -211,7 +226,7 @@ static void examine(struct finder *finder, struct candidate *candidate)
 /* A range that is around two steps gives neither its counts. */
 static void note_shared_range(struct finder *finder, struct candidate *step)
 {
-	for (size_t i = finder->queue->len - 1; i-- > 0 && step->declaration.range;) {
+	for (size_t i = queue_length(finder) - 1; i-- > 0 && step->declaration.range;) {
 		struct candidate *other = queued(finder, i);
 
 		if (!other->is_step)
@@ -236,9 +251,8 @@ static void enqueue(struct finder *finder, struct pass *pass)
 	g_ptr_array_add(finder->queue, candidate);
 	finder->queued_ops += pass->burden;
 	finder->plain++;
-	if (!candidate->is_step ||
-	    drafter_watch(&finder->drafter, &finder->counter,
-			  (struct candidate **)finder->queue->pdata, finder->queue->len))
+	if (!candidate->is_step || drafter_watch(&finder->drafter, &finder->counter,
+						 queue_start(finder), queue_length(finder)))
 		finder->plain = 0;
 	if (candidate->is_step)
 		note_shared_range(finder, candidate);
@@ -246,49 +260,67 @@ static void enqueue(struct finder *finder, struct pass *pass)
 	size_t limit = finder->history.any_output ? LOOKAHEAD_PASSES : QUEUE_LIMIT_PASSES;
 
 	/* What is no step has nothing to wait for. */
-	while (finder->queue->len > limit ||
-	       (finder->queue->len && !candidate_anatomy(queued(finder, 0))) ||
-	       (finder->queued_ops > QUEUE_LIMIT_OPS && finder->queue->len > 1))
+	while (queue_length(finder) > limit ||
+	       (queue_length(finder) && !candidate_anatomy(queued(finder, 0))) ||
+	       (finder->queued_ops > QUEUE_LIMIT_OPS && queue_length(finder) > 1))
 		release_oldest(finder, false);
 }
 
 static void enqueue_pending(struct finder *finder)
 {
-	enqueue(finder, &finder->pending[0]);
-	memmove(finder->pending, finder->pending + 1,
-		--finder->pending_count * sizeof(*finder->pending));
+	struct pass *pass = &finder->passes[finder->first_pending++];
+
+	finder->pending_ops -= pass->burden;
+	enqueue(finder, pass);
 }
 
-static size_t pending_ops(const struct finder *finder)
+static void add_pending(struct finder *finder)
 {
-	size_t count = 0;
+	struct pass *pending = finder->passes + finder->first_pending;
+	size_t count = finder->first_fresh++ - finder->first_pending;
+	struct pass *pass = pending + count;
+	/* With device times an output is the latest finished pass's, and without them the
+	 * earliest's. */
+	bool timed = pass->body != NO_OP && pass_op(pass, pass->body)->flags & OP_TRACED;
 
-	for (size_t i = 0; i < finder->pending_count; i++)
-		count += finder->pending[i].burden;
-	return count;
+	for (size_t i = 0; i < count; i++) {
+		size_t index = timed ? count - 1 - i : i;
+
+		pass_adopt_output(&pending[index], pass, index + 1 == count);
+	}
+	finder->pending_ops += pass->burden;
+	if (count == PENDING_PASSES)
+		enqueue_pending(finder);
+	while (finder->first_pending < finder->first_fresh &&
+	       (finder->passes[finder->first_pending].body == NO_OP ||
+		finder->pending_ops > PENDING_LIMIT_OPS))
+		enqueue_pending(finder);
+}
+
+void finder_catch_up(struct finder *finder)
+{
+	if (finder->first_fresh == finder->pass_count)
+		return;
+	for (size_t i = finder->first_fresh; i < finder->pass_count; i++)
+		pass_frame(&finder->passes[i]);
+	while (finder->first_fresh < finder->pass_count)
+		add_pending(finder);
+	tiler_flush(&finder->tiler);
+	finder->first_fresh = finder->pass_count -= finder->first_pending;
+	memmove(finder->passes, finder->passes + finder->first_pending,
+		finder->pass_count * sizeof(*finder->passes));
+	g_ptr_array_remove_range(finder->queue, 0, finder->released);
+	finder->first_pending = finder->fresh_ops = finder->released = 0;
 }
 
 static void take_pass(void *data, struct pass *pass)
 {
 	struct finder *finder = data;
 
-	/* With device times an output is the latest finished pass's, and without them the
-	 * earliest's. */
-	bool timed = pass->body != NO_OP && pass_op(pass, pass->body)->flags & OP_TRACED;
-
-	pass_frame(pass);
-	for (size_t i = 0; i < finder->pending_count; i++) {
-		size_t index = timed ? finder->pending_count - 1 - i : i;
-
-		pass_adopt_output(&finder->pending[index], pass,
-				  index + 1 == finder->pending_count);
-	}
-	if (finder->pending_count == PENDING_PASSES)
-		enqueue_pending(finder);
-	finder->pending[finder->pending_count++] = *pass;
-	while (finder->pending_count &&
-	       (finder->pending[0].body == NO_OP || pending_ops(finder) > PENDING_LIMIT_OPS))
-		enqueue_pending(finder);
+	finder->passes[finder->pass_count++] = *pass;
+	finder->fresh_ops += pass->burden;
+	if (finder->pass_count == G_N_ELEMENTS(finder->passes) || finder->fresh_ops >= GROUP_OPS)
+		finder_catch_up(finder);
 }
 
 struct finder *finder_new(const struct timeline *timeline, uint64_t skip, window_sink *sink,
@@ -296,9 +328,9 @@ struct finder *finder_new(const struct timeline *timeline, uint64_t skip, window
 {
 	struct finder *finder = g_new0(struct finder, 1);
 
-	finder->cutter = cutter_new(timeline, take_pass, finder);
+	finder->cutter = cutter_new(timeline, &finder->pool, take_pass, finder);
 	finder->anatomist = anatomist_new(timeline->memory);
-	tiler_init(&finder->tiler, sink, data);
+	tiler_init(&finder->tiler, &finder->pool, sink, data);
 	finder->skip = skip;
 	finder->queue = g_ptr_array_new();
 	return finder;
@@ -314,6 +346,7 @@ void finder_free(struct finder *finder)
 	g_ptr_array_unref(finder->queue);
 	g_free(finder->spare);
 	tiler_clear(&finder->tiler);
+	op_pool_clear(&finder->pool);
 	g_free(finder);
 }
 
@@ -325,7 +358,9 @@ void finder_add(struct finder *finder, const struct op *op)
 void finder_finish(struct finder *finder)
 {
 	cutter_finish(finder->cutter);
-	while (finder->pending_count)
+	finder_catch_up(finder);
+	while (finder->first_pending < finder->pass_count)
 		enqueue_pending(finder);
 	release_all(finder, true);
+	tiler_flush(&finder->tiler);
 }

@@ -13,4 +13,6 @@ void finder_free(struct finder *finder);
 
 /* Takes over the op's references. */
 void finder_add(struct finder *finder, const struct op *op);
+/* Passes on the windows that wait only for their group to fill. */
+void finder_catch_up(struct finder *finder);
 void finder_finish(struct finder *finder);

@@ -216,11 +216,23 @@ G_GNUC_NO_INLINE static bool add_after_replay(struct lap *lap, const uint32_t *w
 	return false;
 }
 
+static uint64_t reading_of(const struct lap *lap, const struct graph *graph)
+{
+	return hash_mix(graph->reading, memory_revision(lap->memory));
+}
+
+/* The known graph brings a later segment's first weights too, so all of them are old. */
+static bool replays_again(const struct lap *lap, const struct graph *graph)
+{
+	return lap->pass.replay_serial && lap->pass.segment.first_weight == NO_OP &&
+	       reading_of(lap, graph) == lap->known_graph;
+}
+
 /* For a graph that brings the pass's first weights. */
 static bool add_opening_graph(struct lap *lap, const struct graph *graph, size_t index)
 {
 	const uint32_t *weights = (const uint32_t *)graph->weights->data;
-	uint64_t reading = hash_mix(graph->reading, memory_revision(lap->memory));
+	uint64_t reading = reading_of(lap, graph);
 	size_t count = graph->weights->len;
 
 	if (reading == lap->known_graph) {
@@ -251,6 +263,10 @@ static inline bool add_launch(struct lap *lap, const struct op *op, size_t index
 	lap->pass.idle_launches += op_kernel_count(op);
 	if (count >= KNOWN_GRAPH_WEIGHTS && !lap->pass.weights)
 		return add_opening_graph(lap, op->graph, index);
+	if (count >= KNOWN_GRAPH_WEIGHTS && replays_again(lap, op->graph)) {
+		lap->pass.again = index;
+		return true;
+	}
 	return count && (lap->pass.replay_serial ? add_after_replay : add_weights)(lap, weights,
 										   count, index);
 }

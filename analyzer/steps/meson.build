@@ -17,6 +17,7 @@ analyzer_sources += files(
   'lap.c',
   'motif.c',
   'op-list.c',
+  'op-pool.c',
   'pairs.c',
   'pass.c',
   'peers.c',

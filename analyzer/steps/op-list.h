@@ -7,6 +7,7 @@
 struct op_list {
 	struct op *data;
 	size_t len, capacity;
+	struct op_list *next; /* for an owner of several */
 };
 
 struct op_list *op_list_new(size_t capacity);

@@ -57,6 +57,15 @@ static void gather(struct circle *circle, struct neighbours near)
 	}
 }
 
+/* Most peers are like the one before, and are not compared again. */
+static bool repeats_peer(const struct circle *circle, size_t index)
+{
+	const struct member *peer = &circle->peers[index];
+
+	return index && peer->witnesses->anatomy == peer[-1].witnesses->anatomy &&
+	       peer->witnesses->hash == peer[-1].witnesses->hash && peer->tokens == peer[-1].tokens;
+}
+
 static enum depth compare_depths(const struct anatomy *a, const struct anatomy *b, bool speculates)
 {
 	enum depth depth = a == b ? DEPTH_SAME : census_compare(&a->census, &b->census, speculates);
@@ -109,6 +118,7 @@ bool peers_show_one_pass(struct neighbours near)
 	struct circle circle;
 	unsigned drafting = anatomy->drafts;
 	bool deeper_before = false, deeper_after = false, like_after_that = false;
+	enum depth depth = DEPTH_UNKNOWN;
 	int votes = 0;
 
 	if (is_part(near))
@@ -122,9 +132,9 @@ bool peers_show_one_pass(struct neighbours near)
 	if (anatomy->own_first && drafting == 1 && circle.count > 1)
 		return false;
 	for (size_t i = 0; i < circle.count; i++) {
-		enum depth depth =
-			compare_depths(anatomy, circle.peers[i].witnesses->anatomy, drafting > 1);
-
+		if (!repeats_peer(&circle, i))
+			depth = compare_depths(anatomy, circle.peers[i].witnesses->anatomy,
+					       drafting > 1);
 		if (depth == DEPTH_LESS && may_draft_for(near, &circle.peers[i]))
 			return false;
 		votes += depth == DEPTH_SAME ? 1 : depth == DEPTH_UNKNOWN ? 0 : -1;
@@ -140,6 +150,7 @@ bool peers_belie_count(struct neighbours near)
 	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
 	uint32_t tokens = candidate_count(near.steps[0], near.counter)->tokens;
 	struct circle circle;
+	struct scale scale;
 	int votes = 0;
 
 	if (!tokens || peers_latest(near.peers) == anatomy ||
@@ -149,11 +160,11 @@ bool peers_belie_count(struct neighbours near)
 	for (size_t i = 0; i < circle.count; i++) {
 		const struct yardstick peer = {circle.peers[i].witnesses->anatomy,
 					       circle.peers[i].tokens, circle.peers[i].tokens};
-		struct scale scale;
 
 		if (!peer.tokens)
 			continue;
-		scale_init(&scale, anatomy, &peer);
+		if (!repeats_peer(&circle, i))
+			scale_init(&scale, anatomy, &peer);
 		if (scale_outruns(&scale, tokens))
 			votes++;
 		else if (scale.count && peer.tokens / 2 <= tokens)
@@ -190,6 +201,8 @@ bool peers_share_witness(struct neighbours near)
 	for (size_t i = 0; i < circle.count; i++) {
 		const struct witnesses *other = circle.peers[i].witnesses;
 
+		if (repeats_peer(&circle, i))
+			continue;
 		if (circle.peers[i].tokens && circle.peers[i].tokens < count->tokens / 4 &&
 		    uploads_for(other, count->tokens) >= uploads_for(own, count->tokens))
 			return true;

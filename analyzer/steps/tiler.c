@@ -10,14 +10,33 @@
  * to a hundredth of the step. */
 #define SHARP_NS 50000
 
-void tiler_init(struct tiler *tiler, window_sink *sink, void *data)
+void tiler_init(struct tiler *tiler, struct op_pool *pool, window_sink *sink, void *data)
 {
-	*tiler = (struct tiler){.sink = sink, .data = data, .drafts = op_list_new(0)};
+	*tiler = (struct tiler){.sink = sink, .data = data, .pool = pool, .drafts = op_list_new(0)};
 }
 
 void tiler_clear(struct tiler *tiler)
 {
 	op_list_free(tiler->drafts);
+}
+
+void tiler_spend(struct tiler *tiler, struct op_list *ops)
+{
+	ops->next = tiler->spent;
+	tiler->spent = ops;
+}
+
+void tiler_flush(struct tiler *tiler)
+{
+	if (tiler->window_count)
+		tiler->sink(tiler->data, tiler->windows, tiler->window_count);
+	tiler->window_count = 0;
+	while (tiler->spent) {
+		struct op_list *ops = tiler->spent;
+
+		tiler->spent = ops->next;
+		op_pool_give(tiler->pool, ops);
+	}
 }
 
 static void emit(struct tiler *tiler, struct window *window)
@@ -28,7 +47,9 @@ static void emit(struct tiler *tiler, struct window *window)
 	tiler->started = true;
 	tiler->dangling = false;
 	tiler->cursor_ns = window->end_ns;
-	tiler->sink(tiler->data, window);
+	tiler->windows[tiler->window_count++] = *window;
+	if (tiler->window_count == WINDOW_GROUP)
+		tiler_flush(tiler);
 }
 
 /* A window that is no step, with the pass's ops from `first` to before `end`. */
@@ -96,8 +117,8 @@ static bool may_follow_chunk(const struct tiler *tiler, const struct candidate *
 
 static void drop_drafts(struct tiler *tiler)
 {
-	ops_release(tiler->drafts->data, tiler->drafts->len);
-	tiler->drafts->len = 0;
+	tiler_spend(tiler, tiler->drafts);
+	tiler->drafts = op_pool_take(tiler->pool, tiler->drafts->len);
 	tiler->drafts_burden = 0;
 }
 
@@ -159,7 +180,8 @@ void tiler_add_step(struct tiler *tiler, const struct candidate *step, size_t fi
 				       (window.end_ns - window.start_ns) / 100);
 	emit(tiler, &window);
 	tiler->drafts->len = drafts;
-	drop_drafts(tiler);
+	if (drafts)
+		drop_drafts(tiler);
 	tiler->cursor_sharp = window.end_sharp;
 	tiler->chained = !pass->setup_after && !window.warmup;
 	tiler->dangling = tiler->chained && window.phase == PHASE_UNKNOWN && !window.has_output;

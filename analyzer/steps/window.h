@@ -53,8 +53,12 @@ struct window {
 	int64_t forward_end_ns;
 };
 
-/* The window and its ops live until the sink returns. */
-typedef void window_sink(void *data, const struct window *window);
+/* The code that one short step passes through outgrows the processor's instruction caches. So each
+ * stage takes up to this many passes or windows before the next stage has its turn. */
+#define WINDOW_GROUP 64
+
+/* The windows and their ops live until the sink returns. */
+typedef void window_sink(void *data, const struct window *windows, size_t count);
 
 static inline bool window_is_step(const struct window *window)
 {

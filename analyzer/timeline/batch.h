@@ -11,6 +11,8 @@
 #define BATCH_NODES 32768
 #define HISTORY_NODES 2048
 #define LOOKAHEAD_NODES 6144
+/* This many do, if all streams have been seen idle by then. */
+#define LOOKAHEAD_LEAST_NODES 1024
 #define BATCH_CAPACITY (HISTORY_NODES + BATCH_NODES + LOOKAHEAD_NODES)
 
 /* An op with what orders it and what was seen of it. */
@@ -47,6 +49,7 @@ struct op_batch {
 	uint64_t number;       /* of its first own node; numbers start at 1 */
 	size_t history, count; /* nodes ahead of its own, and its own */
 	size_t lookahead;      /* and after them */
+	size_t telling;	       /* so many of its own are the lookahead of the batch before */
 	size_t burden;
 	uint64_t lane_merges; /* when it was opened */
 	bool lacks_lanes;

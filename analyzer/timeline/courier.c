@@ -21,9 +21,7 @@ struct trip {
 
 struct courier {
 	struct timing *timing;
-	op_sink *take_op;
-	record_sink *take_record;
-	void *data;
+	struct recipient recipient;
 	GThread *helpers[STAGE_COUNT];
 	size_t helper_count, helpers_wanted;
 
@@ -41,16 +39,13 @@ struct courier {
 	bool closing;
 };
 
-struct courier *courier_new(struct timing *timing, op_sink *take_op, record_sink *take_record,
-			    void *data)
+struct courier *courier_new(struct timing *timing, struct recipient recipient)
 {
 	struct courier *courier = g_new(struct courier, 1);
 
 	*courier = (struct courier){
 		.timing = timing,
-		.take_op = take_op,
-		.take_record = take_record,
-		.data = data,
+		.recipient = recipient,
 		.spares = g_ptr_array_new_with_free_func(g_free),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.progress = PTHREAD_COND_INITIALIZER,
@@ -103,13 +98,13 @@ struct op_batch *courier_make_batch(struct courier *courier)
 static void deliver_ops(const struct courier *courier, struct op_batch *batch)
 {
 	const struct node *end = batch_own(batch) + batch->count;
-	op_sink *take_op = courier->take_op;
-	void *taker = courier->data;
+	struct recipient recipient = courier->recipient;
 
 	for (const struct node *node = batch_own(batch); node < end; node++) {
 		node_prefetch(node + PREFETCH_NODES, false);
-		take_op(taker, &node->op);
+		recipient.take_op(recipient.data, &node->op);
 	}
+	recipient.catch_up(recipient.data);
 }
 
 static void time_trip(const struct courier *courier, const struct trip *trip)
@@ -123,7 +118,7 @@ static void time_trip(const struct courier *courier, const struct trip *trip)
 static void analyse_trip(const struct courier *courier, const struct trip *trip)
 {
 	for (const GList *link = trip->records.head; link; link = link->next)
-		courier->take_record(courier->data, link->data);
+		courier->recipient.take_record(courier->recipient.data, link->data);
 	if (trip->batch)
 		deliver_ops(courier, trip->batch);
 }
@@ -220,7 +215,7 @@ void courier_send_record(struct courier *courier, const struct record *record)
 {
 	if (courier->ended == courier->started && !courier->held.length) {
 		timing_add_record(courier->timing, record);
-		courier->take_record(courier->data, record);
+		courier->recipient.take_record(courier->recipient.data, record);
 		return;
 	}
 	g_queue_push_tail(&courier->held, record_copy(record));

@@ -11,17 +11,21 @@
 #include "gputap/record.h"
 #include "timeline/op.h"
 
-/* Takes over the op's references. */
-typedef void op_sink(void *data, const struct op *op);
-/* Takes each record that is no call and no mark, between batches, ahead of the ops around it. */
-typedef void record_sink(void *data, const struct record *record);
+struct recipient {
+	/* Takes over the op's references. */
+	void (*take_op)(void *data, const struct op *op);
+	/* After each batch: the catalog and the memory may change before the next op. */
+	void (*catch_up)(void *data);
+	/* Each record that is no call and no mark, between batches, ahead of the ops around it. */
+	void (*take_record)(void *data, const struct record *record);
+	void *data;
+};
 
 struct op_batch;
 struct courier;
 struct timing;
 
-struct courier *courier_new(struct timing *timing, op_sink *take_op, record_sink *take_record,
-			    void *data);
+struct courier *courier_new(struct timing *timing, struct recipient recipient);
 void courier_free(struct courier *courier);
 
 /* Until this is called, there is no other thread, and the process may fork. */

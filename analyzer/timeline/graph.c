@@ -1,13 +1,15 @@
 #include "timeline/graph.h"
 
-struct graph *graph_new(uint64_t version)
+#include "timeline/catalog.h"
+
+struct graph *graph_new(uint64_t version, size_t expected_nodes)
 {
 	struct graph *graph = g_new0(struct graph, 1);
 
 	graph->references = 1;
 	graph->version = version;
-	graph->nodes = g_array_new(FALSE, FALSE, sizeof(struct op));
-	graph->weights = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	graph->nodes = g_array_sized_new(FALSE, FALSE, sizeof(struct op), expected_nodes);
+	graph->weights = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), expected_nodes);
 	return graph;
 }
 
@@ -32,7 +34,7 @@ struct graph *graph_set_node(struct graph *graph, uint64_t index, const struct o
 			     uint64_t version)
 {
 	if (graph->launched) {
-		struct graph *copy = graph_new(version);
+		struct graph *copy = graph_new(version, graph->nodes->len);
 
 		g_array_append_vals(copy->nodes, graph->nodes->data, graph->nodes->len);
 		copy->incomplete = graph->incomplete;
@@ -61,6 +63,9 @@ void graph_seal(struct graph *graph)
 			graph->shape = hash_mix(graph->shape, op_shape(node));
 			graph->reading = hash_mix(graph->reading, op_reading(node, false));
 			graph->listing = hash_mix(graph->listing, op_reading(node, true));
+			graph->first_kernel =
+				graph->kernels ? graph->first_kernel : node->launch.kernel;
+			graph->hides_waits |= kernel_waits(node->launch.kernel);
 		}
 		graph->outline =
 			hash_mix(graph->outline + node->kind + node->flags,

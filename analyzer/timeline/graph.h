@@ -13,19 +13,21 @@ struct graph {
 
 	/* Set at its first launch */
 	uint32_t kernels, uploads, read_backs;
-	uint64_t shape;	       /* equal for graphs with the same kernels on like grids */
-	uint64_t reading;      /* and for those that read the same weights */
-	uint64_t listing;      /* and for those with all the same operands */
-	uint32_t large_copies; /* over a link */
-	GArray *weights;       /* uint32_t, in the order of use */
-	uint64_t outline;      /* equal for graphs whose nodes have the same outlines */
+	uint64_t shape;	  /* equal for graphs with the same kernels on like grids */
+	uint64_t reading; /* and for those that read the same weights */
+	uint64_t listing; /* and for those with all the same operands */
+	const struct kernel *first_kernel; /* or NULL */
+	bool hides_waits;		   /* it has a collective or a spin */
+	uint32_t large_copies;		   /* over a link */
+	GArray *weights;		   /* uint32_t, in the order of use */
+	uint64_t outline;		   /* equal for graphs whose nodes have the same outlines */
 
 	/* Each launch changes the count, while another thread reads the rest. */
 	char apart[CACHE_LINE_BYTES];
 	int references; /* atomic; in sight of the thread sanitizer, unlike a GLib box */
 };
 
-struct graph *graph_new(uint64_t version);
+struct graph *graph_new(uint64_t version, size_t expected_nodes);
 struct graph *graph_ref(struct graph *graph);
 void graph_unref(void *data);
 

@@ -12,6 +12,8 @@
 #define PACE_NODES (BATCH_NODES / 4)
 /* A node is fetched this far ahead of its first use: another thread may have had it last. */
 #define CLAIM_NODES 32
+/* Likewise the entry of a mark, whose serials count up. */
+#define CLAIM_MARKS 4
 
 struct order {
 	struct courier *courier;
@@ -20,6 +22,7 @@ struct order {
 	uint64_t next;	       /* the number of the next node */
 	uint64_t last_copy;    /* and of the latest copy over a link */
 	uint64_t advance_at;
+	size_t unfinished;	/* streams */
 	struct word_map events; /* handle -> number of its latest record */
 	struct word_map marks;	/* serial -> number, until its time is read */
 	uint64_t given_up;	/* marks that were sent with no time, and have had none since */
@@ -31,6 +34,7 @@ static void open_batch(struct order *order)
 {
 	order->open = courier_make_batch(order->courier);
 	order->open->number = order->next;
+	order->open->telling = LOOKAHEAD_NODES;
 	order->open->lane_merges = order->lanes.merges;
 	g_ptr_array_add(order->held, order->open);
 	order->advance_at = order->next;
@@ -113,6 +117,13 @@ static enum standing standing_in(const struct order *order, const struct op *op,
 		       : STANDS_UNSEEN;
 }
 
+static void stream_set_unfinished(struct order *order, struct stream *stream)
+{
+	g_ptr_array_add(stream->context->unfinished, stream);
+	stream->unfinished = true;
+	order->unfinished++;
+}
+
 G_ALWAYS_INLINE static inline struct node *node_append(struct order *order, const struct op *op,
 						       struct stream *stream)
 {
@@ -138,8 +149,7 @@ G_ALWAYS_INLINE static inline struct node *node_append(struct order *order, cons
 		batch->standings[index] = standing_in(order, op, stream);
 		stream->tail = order->next;
 		if (!stream->unfinished)
-			g_ptr_array_add(stream->context->unfinished, stream);
-		stream->unfinished = true;
+			stream_set_unfinished(order, stream);
 	} else {
 		node->op.stream = NO_STREAM;
 		node->context = NULL;
@@ -194,11 +204,16 @@ static void add_implied_waits(struct order *order, const struct op *op, struct s
 	context->blocking_tail = order->next;
 }
 
-static void stream_set_finished(struct stream *stream)
+static void stream_set_finished(struct order *order, struct stream *stream)
 {
-	if (stream->unfinished)
-		g_ptr_array_remove_fast(stream->context->unfinished, stream);
+	struct op_batch *batch = order->open;
+
+	if (!stream->unfinished)
+		return;
+	g_ptr_array_remove_fast(stream->context->unfinished, stream);
 	stream->unfinished = false;
+	if (!--order->unfinished && batch->count >= LOOKAHEAD_LEAST_NODES)
+		batch->telling = MIN(batch->telling, batch->count);
 }
 
 static void node_seen_done(struct order *order, uint64_t number, const struct op *call,
@@ -258,6 +273,7 @@ static void note_kind(struct order *order, struct node *node, uint64_t handle)
 		count_unread(order, word_map_get(&order->marks, handle), -1);
 		count_unread(order, number, 1);
 		word_map_set(&order->marks, handle, number);
+		word_map_prefetch(&order->marks, handle + CLAIM_MARKS);
 	}
 }
 
@@ -287,7 +303,7 @@ void order_add(struct order *order, const struct op *op, struct stream *stream, 
 	note_kind(order, node, handle);
 	if (op->flags & OP_BLOCKING) {
 		node_seen_done(order, stream->tail, op, true);
-		stream_set_finished(stream);
+		stream_set_finished(order, stream);
 	}
 }
 
@@ -316,7 +332,7 @@ static void stream_sync(struct order *order, const struct op *call, struct strea
 
 	node_seen_done(order, number, call, sole_cause && whole);
 	if (whole)
-		stream_set_finished(stream);
+		stream_set_finished(order, stream);
 }
 
 void order_sync_stream(struct order *order, const struct op *call, struct stream *stream)
@@ -347,6 +363,7 @@ bool order_time_mark(struct order *order, uint64_t serial, int64_t device_ns, in
 	uint64_t number = word_map_take(&order->marks, serial);
 	struct node *node = node_find(order, number);
 
+	word_map_prefetch(&order->marks, serial + CLAIM_MARKS);
 	/* A copy in the history of a later batch is too late for the mark's own. */
 	if (order->given_up && number < oldest->number) {
 		order->given_up--;
@@ -397,7 +414,7 @@ static void send_oldest(struct order *order)
 			*next = order->held->pdata[0];
 	size_t end = HISTORY_NODES + batch->count;
 
-	batch->lookahead = MIN(next->count, LOOKAHEAD_NODES);
+	batch->lookahead = MIN(next->count, next->telling);
 	copy_nodes(batch, end, next, HISTORY_NODES, batch->lookahead);
 	next->history = MIN(batch->history + batch->count, HISTORY_NODES);
 	copy_nodes(next, HISTORY_NODES - next->history, batch, end - next->history, next->history);

@@ -6,12 +6,11 @@
 /* A petabyte: sums of a few such values cannot overflow. */
 #define BYTES_LIMIT (1ULL << 50)
 
-struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_sink *record_taker,
-			      void *data)
+struct timeline *timeline_new(const struct roles *roles, struct recipient recipient)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 
-	timeline->courier = courier_new(&timeline->timing, sink, record_taker, data);
+	timeline->courier = courier_new(&timeline->timing, recipient);
 	catalog_init(&timeline->catalog, roles, timeline->courier);
 	timeline->ranges = ranges_new(roles);
 	timeline->memory = memory_new(timeline->courier);
@@ -211,6 +210,7 @@ static void add_node(struct timeline *timeline, const struct record *record)
 		read_effect(timeline, record, &node);
 	graph = graph_set_node(graph, record->serial, &node, ++timeline->graph_versions);
 	word_map_set_pointer(&timeline->graphs, record->field[CALL_STREAM], graph);
+	timeline->latest_nodes = graph->nodes->len;
 	timeline->most_nodes = MAX(timeline->most_nodes, graph->nodes->len);
 }
 
@@ -225,8 +225,9 @@ static void add_recapped(struct timeline *timeline, const struct record *record)
 
 static void add_graph(struct timeline *timeline, const uint64_t *field)
 {
-	struct graph *graph = graph_new(++timeline->graph_versions);
+	struct graph *graph = graph_new(++timeline->graph_versions, timeline->latest_nodes);
 
+	timeline->latest_nodes = 0;
 	graph->incomplete = field[GRAPH_FLAGS] & GRAPH_INCOMPLETE;
 	drop_graph(timeline, field[GRAPH_ID]);
 	word_map_set_pointer(&timeline->graphs, field[GRAPH_ID], graph);
@@ -305,9 +306,11 @@ static void add_call(struct timeline *timeline, const struct record *record)
 		if (flags)
 			read_flags(record, &op);
 	}
-	if (op.kind == OP_KERNEL && record->likeness && !flags && !field[LAUNCH_GRAPH])
+	if (op.kind == OP_KERNEL && record->likeness && !flags && !field[LAUNCH_GRAPH]) {
+		timeline->likenesses[record->likeness % REPEATS] = record->likeness;
 		timeline->repeats[record->likeness % REPEATS] =
-			(struct repeat){record->likeness, timeline->layout, stream, op};
+			(struct repeat){timeline->layout, stream, op};
+	}
 	order_add(timeline->order, &op, stream, field[EVENT_HANDLE]);
 }
 
@@ -316,7 +319,7 @@ static bool add_repeat(struct timeline *timeline, const struct record *record)
 {
 	struct repeat *repeat = &timeline->repeats[record->likeness % REPEATS];
 
-	if (repeat->likeness != record->likeness ||
+	if (timeline->likenesses[record->likeness % REPEATS] != record->likeness ||
 	    !memory_refer_again(timeline->memory, repeat->layout))
 		return false;
 	timeline->tally.calls++;

@@ -25,7 +25,7 @@ struct tally {
 
 /* A launch as it was last read, for the records that are like its own. */
 struct repeat {
-	uint64_t likeness, layout;
+	uint64_t layout;
 	struct stream *stream;
 	struct op op;
 };
@@ -40,15 +40,16 @@ struct timeline {
 	struct timing timing;
 	struct word_map graphs; /* id -> struct graph */
 	uint64_t graph_versions;
+	size_t latest_nodes; /* of the latest graph: the next is likely to have as many */
 	struct courier *courier;
 	uint64_t most_nodes, defined_bytes; /* for the limits */
 	struct op blank;		/* all zeros: a copy of it is quicker than clearing an op */
 	uint64_t layout;		/* of the latest launch; see memory_refer() */
 	struct repeat repeats[REPEATS]; /* by likeness */
+	uint64_t likenesses[REPEATS];	/* theirs: apart, since a miss should touch little */
 };
 
-struct timeline *timeline_new(const struct roles *roles, op_sink *sink, record_sink *record_taker,
-			      void *data);
+struct timeline *timeline_new(const struct roles *roles, struct recipient recipient);
 void timeline_free(struct timeline *timeline);
 
 void timeline_add(struct timeline *timeline, const struct record *record);

@@ -57,12 +57,9 @@ static void pass_back(struct node *to, const struct node *held, struct node *gat
 
 static const struct kernel *first_kernel(const struct node *launch)
 {
-	size_t count;
-
-	for (const struct op *part = op_parts(&launch->op, &count); count--; part++)
-		if (part->kind == OP_KERNEL)
-			return part->launch.kernel;
-	return NULL;
+	if (launch->op.kind == OP_KERNEL)
+		return launch->op.launch.kernel;
+	return launch->op.graph ? launch->op.graph->first_kernel : NULL;
 }
 
 /* A tracer does not say what waited, but the kernel that ends the gap is plain to see. */

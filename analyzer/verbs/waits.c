@@ -37,7 +37,7 @@ static void add_stall(struct listing *listing, const struct step *step, const st
 	const union cell cells[] = {
 		{.integer = engine->process->pid},
 		{.integer = engine->lane},
-		{.number = window_is_step(step->window) ? engine->steps - 1.0 : NAN},
+		{.number = window_is_step(step->window) ? (double)step->index : NAN},
 		{.text = phase_name(window_account(step->window))},
 		{.integer = stall->from_ns},
 		{.integer = stall->to_ns},

@@ -229,10 +229,9 @@ static inline uint64_t bits_get(struct bits *bits, uint64_t count)
 
 /* Free of branches on the token, which is noise. */
 __attribute__((always_inline)) static inline uint64_t
-decoder_get_number(struct decoder *decoder, struct bits *bits, enum series series, uint32_t record,
-		   struct lineage lineage)
+decoder_get_predicted(struct decoder *decoder, struct bits *bits, enum series series,
+		      uint32_t record, struct prediction prediction)
 {
-	struct prediction prediction = model_predict(&decoder->model, series, lineage);
 	const struct token *token =
 		&decoder->tokens[cursor_get_byte(&decoder->columns[prediction.column])];
 	uint64_t number =
@@ -240,6 +239,14 @@ decoder_get_number(struct decoder *decoder, struct bits *bits, enum series serie
 
 	decoder->model.history[model_row(series)][record] = number;
 	return number;
+}
+
+__attribute__((always_inline)) static inline uint64_t
+decoder_get_number(struct decoder *decoder, struct bits *bits, enum series series, uint32_t record,
+		   struct lineage lineage)
+{
+	return decoder_get_predicted(decoder, bits, series, record,
+				     model_predict(&decoder->model, series, lineage));
 }
 
 static inline void decoder_get_record(struct decoder *decoder, struct bits *bits, uint32_t record,
@@ -251,10 +258,16 @@ static inline void decoder_get_record(struct decoder *decoder, struct bits *bits
 	unsigned traits = decoder->traits[index];
 
 	if (!(traits & TRAIT_ECHO)) {
+		/* Both first: a load may have to wait until it is known which column moves on. */
+		struct prediction gap = model_predict(&decoder->model, SERIES_GAP, lineage);
+		struct prediction duration =
+			model_predict(&decoder->model, SERIES_DURATION, lineage);
+
 		running->begin = running->end +
-				 decoder_get_number(decoder, bits, SERIES_GAP, record, lineage);
-		running->end = running->begin +
-			       decoder_get_number(decoder, bits, SERIES_DURATION, record, lineage);
+				 decoder_get_predicted(decoder, bits, SERIES_GAP, record, gap);
+		running->end =
+			running->begin +
+			decoder_get_predicted(decoder, bits, SERIES_DURATION, record, duration);
 	}
 	*numbers = (struct numbers){
 		.begin_ns = running->begin << decoder->time_shift,

@@ -256,11 +256,13 @@ static void test_a_device_waits_for_its_peer(void)
 	struct window window = {
 		.phase = PHASE_DECODE, .end_ns = 1000000, .ops = ops, .op_count = 2};
 	struct books books;
+	struct statement statement;
 
 	books_init(&books);
 	books_add(&books, &ops[0]);
 	books_add(&books, &ops[1]);
-	g_assert_cmpint(books_close(&books, &window, 0).split.part_ns[PART_COMPUTE], ==, 900000);
+	books_close(&books, &window, 1, 0, &statement);
+	g_assert_cmpint(statement.split.part_ns[PART_COMPUTE], ==, 900000);
 	books_finish(&books);
 	for (size_t i = 0; i < 2; i++) {
 		const struct split *own =
