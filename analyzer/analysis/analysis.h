@@ -53,7 +53,7 @@ struct analysis {
 	void (*process_finish)(void *state); /* after its engines' */
 	void (*process_free)(void *state);
 
-	void *(*engine_new)(struct engine *engine);
+	void *(*engine_new)(struct engine *engine); /* gives NULL to be left out */
 	/* Each window, in order of time. What it sets in `step`, later analyses see. The engine
 	 * and the other analyses may be up to WINDOW_GROUP windows ahead or behind. */
 	void (*engine_add)(void *state, struct step *step);

@@ -64,9 +64,13 @@ static void take_windows(void *data, const struct window *windows, size_t count)
 	for (size_t i = 0; i < count; i++)
 		totals_add(&engine->totals[window_account(&windows[i])], &windows[i],
 			   &statements[i]);
-	for (int id = 0; id < ANALYSIS_COUNT; id++)
-		for (size_t i = 0; analyses[id]->engine_add && i < count; i++)
-			analyses[id]->engine_add(engine->state[id], &steps[i]);
+	for (int id = 0; id < ANALYSIS_COUNT; id++) {
+		void (*add)(void *, struct step *) = analyses[id]->engine_add;
+		void *state = engine->state[id];
+
+		for (size_t i = 0; add && state && i < count; i++)
+			add(state, &steps[i]);
+	}
 	for (size_t i = 0; options->sink && i < count; i++)
 		if (window_is_step(&windows[i]) || options->all_windows)
 			options->sink(options->data, &steps[i]);

@@ -133,7 +133,7 @@ static void paint_other(struct ledger *ledger, const struct op *op)
 	}
 }
 
-G_GNUC_NO_INLINE static void add_uncovered(struct ledger *ledger, const struct op *op)
+static void add_uncovered(struct ledger *ledger, const struct op *op)
 {
 	host_add(&ledger->host, op);
 	if (op_computes(op) && !(op->flags & OP_WITH_COPIES))
@@ -169,6 +169,14 @@ struct change {
 	int layer;
 };
 
+/* Where a sweep stands. */
+struct front {
+	unsigned layers; /* that hold */
+	/* The last of an array of the changes before `end_ns`, which starts with a sentinel */
+	struct change *soonest;
+	int64_t end_ns;
+};
+
 /* One pass over a stretch of time. */
 struct sweep {
 	struct ledger *ledger;
@@ -176,10 +184,7 @@ struct sweep {
 	int64_t hook_ns;
 	enum detail rest; /* for host time outside calls */
 
-	unsigned layers; /* that hold */
-	/* Those before the period's end, soonest last. Index 0 is a sentinel, `live` the last. */
-	struct change *changes;
-	size_t live;
+	struct span open; /* residual without a break, which is yet to be explained by the host */
 };
 
 #define HAS(layer) ((layers & 1u << (layer)) != 0)
@@ -243,6 +248,18 @@ static void add_bounds(struct split *split, unsigned layers, enum part part, int
 		split->in_graphs_ns += ns;
 }
 
+static void explain_open(struct sweep *sweep)
+{
+	struct host *host = &sweep->ledger->host;
+	struct span span = sweep->open;
+
+	if (span.from_ns == span.to_ns)
+		return;
+	host_skip(host, span.from_ns);
+	host_explain(host, span, span.to_ns - span.from_ns, sweep->rest, sweep->account->open_ns);
+	sweep->open.from_ns = span.to_ns;
+}
+
 /* Returns what is left for the host once the hooks have had their share. */
 static int64_t explain_idle(struct sweep *sweep, unsigned layers, struct span span)
 {
@@ -254,6 +271,7 @@ static int64_t explain_idle(struct sweep *sweep, unsigned layers, struct span sp
 		split->detail_ns[HAS(PEER_WORKS) ? DETAIL_PEER_WAIT : DETAIL_DISPATCH] += ns;
 		return ns;
 	}
+	explain_open(sweep);
 	host_skip(host, span.from_ns);
 	ns -= MIN((int64_t)host_count_calls(host, span.to_ns) * sweep->hook_ns, ns);
 	host_explain(host, span, ns, sweep->rest, split->detail_ns);
@@ -274,8 +292,11 @@ static void explain_residual(struct sweep *sweep, unsigned layers, struct span s
 		stalls_charge(&sweep->ledger->stalls, span, STALL_OPEN, account->open_ns);
 		return;
 	}
-	host_skip(&sweep->ledger->host, span.from_ns);
-	host_explain(&sweep->ledger->host, span, ns, sweep->rest, account->open_ns);
+	if (sweep->open.to_ns != span.from_ns) {
+		explain_open(sweep);
+		sweep->open.from_ns = span.from_ns;
+	}
+	sweep->open.to_ns = span.to_ns;
 }
 
 static void add_segment(struct sweep *sweep, unsigned layers, struct span span)
@@ -317,74 +338,78 @@ static void doubt_stalls(struct ledger *ledger)
 	}
 }
 
-static inline void sweep_expect(struct sweep *sweep, int layer, int64_t change_ns, int64_t end_ns)
+static inline void front_expect(struct front *front, int layer, int64_t change_ns)
 {
-	if (change_ns >= end_ns)
+	if (change_ns >= front->end_ns)
 		return;
 
-	struct change *at = &sweep->changes[++sweep->live];
+	struct change *at = ++front->soonest;
 
-	for (; at[-1].at_ns < change_ns; at--)
-		*at = at[-1];
-	*at = (struct change){change_ns, layer};
+	for (; at[-1].at_ns < change_ns; at--) {
+		at->at_ns = at[-1].at_ns;
+		at->layer = at[-1].layer;
+	}
+	at->at_ns = change_ns;
+	at->layer = layer;
 }
 
-static inline void sweep_open(struct sweep *sweep, int layer, struct period period)
+static inline void front_open(struct front *front, struct spans *spans, int layer, int64_t start_ns)
 {
-	const struct span *span = spans_seek(&sweep->ledger->layer[layer], period.start_ns);
+	const struct span *span = spans_seek(spans, start_ns);
 
 	if (!span)
 		return;
 
-	bool holds = span->from_ns <= period.start_ns;
+	bool holds = span->from_ns <= start_ns;
 
-	sweep->layers |= (unsigned)holds << layer;
-	sweep_expect(sweep, layer, holds ? span->to_ns : span->from_ns, period.end_ns);
+	front->layers |= (unsigned)holds << layer;
+	front_expect(front, layer, holds ? span->to_ns : span->from_ns);
 }
 
-static inline void sweep_flip(struct sweep *sweep, int layer, int64_t end_ns)
+static inline void front_flip(struct front *front, struct ledger *ledger)
 {
-	struct spans *spans = &sweep->ledger->layer[layer];
+	int layer = (front->soonest--)->layer;
+	struct spans *spans = &ledger->layer[layer];
 
-	sweep->layers ^= 1u << layer;
-	if (sweep->layers & 1u << layer)
-		sweep_expect(sweep, layer, spans->all[spans->head].to_ns, end_ns);
+	front->layers ^= 1u << layer;
+	if (front->layers & 1u << layer)
+		front_expect(front, layer, spans->all[spans->head].to_ns);
 	else if (++spans->head < spans->end)
-		sweep_expect(sweep, layer, spans->all[spans->head].from_ns, end_ns);
+		front_expect(front, layer, spans->all[spans->head].from_ns);
 }
 
-static void sweep_run(struct sweep *sweep, struct span part, int64_t end_ns)
+static inline void sweep_run(struct sweep *sweep, struct front *front, struct span part)
 {
 	for (int64_t now_ns = part.from_ns, next_ns; now_ns < part.to_ns; now_ns = next_ns) {
-		while (sweep->changes[sweep->live].at_ns <= now_ns)
-			sweep_flip(sweep, sweep->changes[sweep->live--].layer, end_ns);
-		next_ns = MIN(part.to_ns, sweep->changes[sweep->live].at_ns);
-		add_segment(sweep, sweep->layers, (struct span){now_ns, next_ns});
+		while (front->soonest->at_ns <= now_ns)
+			front_flip(front, sweep->ledger);
+		next_ns = MIN(part.to_ns, front->soonest->at_ns);
+		add_segment(sweep, front->layers, (struct span){now_ns, next_ns});
 	}
+	explain_open(sweep);
 }
 
 void ledger_take(struct ledger *ledger, struct period period, int64_t hook_ns,
 		 struct account *account)
 {
 	struct change changes[1 + LAYER_COUNT];
-	struct sweep sweep = {.ledger = ledger,
-			      .account = account,
-			      .hook_ns = hook_ns,
-			      .rest = DETAIL_TURNAROUND,
-			      .changes = changes};
+	struct front front = {.soonest = changes, .end_ns = period.end_ns};
+	struct sweep sweep = {.ledger = ledger, .account = account, .hook_ns = hook_ns};
+	const int64_t edges_ns[] = {period.start_ns, period.inputs_ns, period.forward_ns,
+				    period.end_ns};
 	struct split *split = account->split;
 
 	changes[0].at_ns = NEVER;
 	for (int layer = 0; layer < LAYER_COUNT; layer++)
-		sweep_open(&sweep, layer, period);
+		front_open(&front, &ledger->layer[layer], layer, period.start_ns);
 	stalls_begin(&ledger->stalls, period.end_ns);
 	if (account->keeps_stalls)
 		doubt_stalls(ledger);
-	sweep_run(&sweep, (struct span){period.start_ns, period.inputs_ns}, period.end_ns);
-	sweep.rest = DETAIL_HOST_CODE;
-	sweep_run(&sweep, (struct span){period.inputs_ns, period.forward_ns}, period.end_ns);
-	account->lead_ns = split_feeding_ns(split);
-	sweep_run(&sweep, (struct span){period.forward_ns, period.end_ns}, period.end_ns);
+	for (size_t i = 0; i + 1 < G_N_ELEMENTS(edges_ns); i++) {
+		sweep.rest = i ? DETAIL_HOST_CODE : DETAIL_TURNAROUND;
+		account->lead_ns = split_feeding_ns(split);
+		sweep_run(&sweep, &front, (struct span){edges_ns[i], edges_ns[i + 1]});
+	}
 	host_skip(&ledger->host, period.end_ns);
 	account->stalls = stalls_end(&ledger->stalls, period.end_ns, &account->stall_count);
 	split->wall_ns += period.end_ns - period.start_ns;

@@ -1,6 +1,7 @@
 #include "analysis/process.h"
 
 #include "analysis/limits.h"
+#include "timeline/batch.h"
 #include "timeline/graph.h"
 
 #define LEDGER_BACKLOG_CALLS 65536
@@ -120,7 +121,7 @@ static void add_to_ledger(struct process *process, const struct op *op)
 		take_ledger(process, MIN(process->last_ns, op->call_begin_ns - LEDGER_LAG_NS));
 }
 
-G_GNUC_NO_INLINE static void take_any_op(struct process *process, const struct op *op)
+static void take_any_op(struct process *process, const struct op *op)
 {
 	if (process->setup.options->observer)
 		process->setup.options->observer->op(process->setup.options->data, op);
@@ -149,9 +150,8 @@ G_GNUC_NO_INLINE static void take_any_op(struct process *process, const struct o
 }
 
 /* The earlier kernel that covers one has settled nearly all that the process makes of it. */
-static void take_op(void *data, const struct op *op)
+static void take_op(struct process *process, const struct op *op)
 {
-	struct process *process = data;
 	struct engine *engine = process->last_engine;
 
 	if (!(op->flags & OP_COVERED) || process->ledger || process->setup.options->observer ||
@@ -163,10 +163,12 @@ static void take_op(void *data, const struct op *op)
 	engine_add(engine, op);
 }
 
-static void catch_up(void *data)
+static void take_batch(void *data, const struct op_batch *batch)
 {
-	const struct process *process = data;
+	struct process *process = data;
 
+	for (size_t i = 0; i < batch->count; i++)
+		take_op(process, batch_op(batch, i));
 	for (size_t i = 0; i < process->engines->len; i++)
 		engine_catch_up(process->engines->pdata[i]);
 }
@@ -193,7 +195,7 @@ struct process *process_new(const struct engine_setup *setup)
 	process->setup = *setup;
 	process->setup.process = process;
 	process->setup.timeline = timeline_new(
-		setup->kernels->roles, (struct recipient){take_op, catch_up, take_record, process});
+		setup->kernels->roles, (struct recipient){take_batch, take_record, process});
 	process->devices = g_ptr_array_ref(process->setup.timeline->catalog.devices.entries);
 	word_map_init(&process->lanes);
 	for (int id = 0; id < ANALYSIS_COUNT; id++)

@@ -50,7 +50,8 @@ static uint64_t step_shape(const struct weigher *weigher, const struct window *s
 
 	for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
 		/* The step finder looks far ahead, so by now these ops have left the cache. */
-		for (size_t line = 0; line < sizeof(*op); line += CACHE_LINE_BYTES)
+		for (size_t line = 0; step->op_count > PREFETCHED_OPS && line < sizeof(*op);
+		     line += CACHE_LINE_BYTES)
 			__builtin_prefetch((const char *)(op + PREFETCHED_OPS) + line);
 		if (op_launches(op))
 			hash = hash_mix(hash, op_reading(op, listed));

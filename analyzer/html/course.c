@@ -172,7 +172,7 @@ static void course_add(void *state, struct step *step)
 {
 	struct course *course = state;
 
-	if (!course || !window_is_step(step->window))
+	if (!window_is_step(step->window))
 		return;
 
 	enum phase phase = window_account(step->window);

@@ -103,13 +103,14 @@ static struct estimate estimate_kernels(const struct shape_list *shapes, int dev
 /* Nothing shows where in the open time the device idled, so each cause gets its share. */
 static void assign_idle(struct account *account, double idle_ns)
 {
-	double weight_ns[PART_COUNT] = {0};
+	int64_t weight_ns[PART_COUNT] = {0};
 
 	if (idle_ns <= 0)
 		return;
 
 	/* The host waits in a sync only while the device works. */
 	account->open_ns[DETAIL_SYNC] = 0;
+#pragma GCC unroll 16
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		weight_ns[detail_part(detail)] += account->open_ns[detail];
 
@@ -133,8 +134,10 @@ static void apply_samples(struct account *account, const struct shape_list *shap
 	static const int64_t no_weights[DETAIL_COUNT];
 	struct estimate estimate = estimate_kernels(shapes, device);
 	struct split *split = account->split;
-	double open_ns = 0, known_ns = split->part_ns[PART_COMPUTE];
+	double known_ns = split->part_ns[PART_COMPUTE];
+	int64_t open_ns = 0;
 
+#pragma GCC unroll 16
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		open_ns += account->open_ns[detail];
 	if (split_is_marked(split) && open_ns > 0) {

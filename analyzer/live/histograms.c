@@ -56,7 +56,7 @@ static void histograms_add(void *state, struct step *step)
 	const struct window *window = step->window;
 	enum phase phase = window_account(window);
 
-	if (!histograms || phase >= PHASE_WARMUP)
+	if (phase >= PHASE_WARMUP)
 		return;
 	histograms->weight_bytes[phase] += step->weight_bytes;
 	if (step->ttft_ns)

@@ -271,7 +271,7 @@ static inline bool add_launch(struct lap *lap, const struct op *op, size_t index
 										   count, index);
 }
 
-G_GNUC_NO_INLINE static enum lap_event add_any(struct lap *lap, const struct op *op, size_t index)
+static enum lap_event add_any(struct lap *lap, const struct op *op, size_t index)
 {
 	const struct graph *graph = op->kind == OP_GRAPH ? op->graph : NULL;
 	bool uploads = op_is_plain_upload(op) || (graph && graph->uploads);

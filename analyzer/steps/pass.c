@@ -1,5 +1,7 @@
 #include "steps/pass.h"
 
+#include <string.h>
+
 #include "steps/beats.h"
 #include "steps/flag.h"
 #include "timeline/catalog.h"
@@ -231,13 +233,7 @@ static void scan_ops(struct pass *pass)
 
 void pass_frame(struct pass *pass)
 {
-	*pass = (struct pass){pass->ops,
-			      pass->body,
-			      pass->body_last,
-			      pass->swept,
-			      pass->drafts,
-			      .labelled = pass->labelled,
-			      .burden = pass->burden};
+	memset(&pass->load_first, 0, sizeof(*pass) - offsetof(struct pass, load_first));
 	find_load(pass);
 	if (pass->body == NO_OP)
 		return;

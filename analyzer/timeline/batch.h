@@ -94,6 +94,15 @@ static inline void node_prefetch(const struct node *node, bool to_write)
 	}
 }
 
+/* For a loop over its own ops. */
+static inline const struct op *batch_op(const struct op_batch *batch, size_t index)
+{
+	const struct node *node = &batch->nodes[HISTORY_NODES + index];
+
+	node_prefetch(node + PREFETCH_NODES, false);
+	return &node->op;
+}
+
 /* For a loop that goes through the resolved nodes in `direction`, 1 or -1. */
 static inline struct node *batch_visit(const struct op_batch *batch, size_t index, int direction)
 {

@@ -95,18 +95,6 @@ struct op_batch *courier_make_batch(struct courier *courier)
 	return batch;
 }
 
-static void deliver_ops(const struct courier *courier, struct op_batch *batch)
-{
-	const struct node *end = batch_own(batch) + batch->count;
-	struct recipient recipient = courier->recipient;
-
-	for (const struct node *node = batch_own(batch); node < end; node++) {
-		node_prefetch(node + PREFETCH_NODES, false);
-		recipient.take_op(recipient.data, &node->op);
-	}
-	recipient.catch_up(recipient.data);
-}
-
 static void time_trip(const struct courier *courier, const struct trip *trip)
 {
 	for (const GList *link = trip->records.head; link; link = link->next)
@@ -120,7 +108,7 @@ static void analyse_trip(const struct courier *courier, const struct trip *trip)
 	for (const GList *link = trip->records.head; link; link = link->next)
 		courier->recipient.take_record(courier->recipient.data, link->data);
 	if (trip->batch)
-		deliver_ops(courier, trip->batch);
+		courier->recipient.take_batch(courier->recipient.data, trip->batch);
 }
 
 /* With the lock held: takes the next trip through the stage, if it is there and no other thread has

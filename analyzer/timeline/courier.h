@@ -11,17 +11,17 @@
 #include "gputap/record.h"
 #include "timeline/op.h"
 
+struct op_batch;
+
 struct recipient {
-	/* Takes over the op's references. */
-	void (*take_op)(void *data, const struct op *op);
-	/* After each batch: the catalog and the memory may change before the next op. */
-	void (*catch_up)(void *data);
+	/* Takes over the references of its own ops. The catalog and the memory may change before
+	 * the next. */
+	void (*take_batch)(void *data, const struct op_batch *batch);
 	/* Each record that is no call and no mark, between batches, ahead of the ops around it. */
 	void (*take_record)(void *data, const struct record *record);
 	void *data;
 };
 
-struct op_batch;
 struct courier;
 struct timing;
 

@@ -161,7 +161,8 @@ static struct stream_waits *row_for(struct waits *waits, struct stream_waits key
 	if (count >= STREAM_WAITS_LIMIT)
 		key.stream = key.event_stream = UINT32_MAX;
 	for (size_t i = 0; i < count; i++) {
-		struct stream_waits *row = &all[(waits->latest + i) % count];
+		size_t at = waits->latest + i;
+		struct stream_waits *row = &all[at < count ? at : at - count];
 
 		if (row->stream == key.stream && row->event_stream == key.event_stream &&
 		    row->phase == key.phase && row->work == key.work) {
