@@ -258,12 +258,11 @@ static int64_t best_start(const struct node *node, const struct node *before)
 
 /* Once a run of ops has arrived and what came before it has ended, the stream works without a break
  * to the run's end. Records and waits that hold nothing up do not break a run. */
-static void find_busy_stretch(struct node *node)
+static void find_busy_stretch(struct node *node, struct node *before, const struct node *awaited)
 {
 	struct op *op = &node->op;
-	struct node *before = node_before(node);
 	struct node *work = before;
-	int64_t from_ns = MAX(arrived_by(node), end_high(node_awaited(node)));
+	int64_t from_ns = MAX(arrived_by(node), end_high(awaited));
 
 	for (int hops = 0; work && work->op.kind > OP_HOLD && hops < 8; hops++)
 		work = is_fixed(work) ? NULL : node_before(work);
@@ -278,9 +277,8 @@ static void find_busy_stretch(struct node *node)
 
 /* Work is isolated if the stream's earlier work was seen to end before it, and it is seen to end
  * before any later work. */
-static void find_isolation(struct node *node)
+static void find_isolation(struct node *node, struct node *before)
 {
-	struct node *before = node_before(node);
 	bool alone =
 		!before || is_fixed(before) || before->op.end_high_ns <= node->op.call_begin_ns;
 
@@ -305,6 +303,7 @@ static void find_brief(const struct node *mark, struct node *before)
 static void settle(struct node *node, int64_t horizon_ns)
 {
 	struct op *op = &node->op;
+	struct node *before = node_before(node), *awaited = node_awaited(node);
 
 	if (op->flags & OP_TRACED) {
 		op->busy_from_ns = op->active_from_ns = op->start_high_ns = op->start_low_ns;
@@ -319,16 +318,16 @@ static void settle(struct node *node, int64_t horizon_ns)
 	}
 	if (op->flags & OP_TIMING)
 		op->mark.cost_ns = mark_cost(node);
-	op->start_low_ns = MAX(end_low(node_before(node)), end_low(node_awaited(node)));
+	op->start_low_ns = MAX(end_low(before), end_low(awaited));
 	op->start_low_ns = MIN(MAX(op->start_low_ns, op->call_begin_ns), op->end_high_ns);
 	op->start_high_ns = CLAMP(op->start_high_ns, op->start_low_ns, op->end_high_ns);
 	op->end_low_ns = CLAMP(op->end_low_ns, op->start_low_ns, op->end_high_ns);
-	op->end_ns = best_end(node, node_before(node));
-	op->start_ns = best_start(node, node_before(node));
-	find_busy_stretch(node);
-	find_isolation(node);
-	if (op->flags & OP_PINNED && node_before(node))
-		find_brief(node, node_before(node));
+	op->end_ns = best_end(node, before);
+	op->start_ns = best_start(node, before);
+	find_busy_stretch(node, before, awaited);
+	find_isolation(node, before);
+	if (op->flags & OP_PINNED && before)
+		find_brief(node, before);
 }
 
 /* A mark delays a kernel if nothing but marks takes time between the two. */
