@@ -35,8 +35,10 @@ static void count_copies(struct process *process, const struct op *op)
  * takes over what the lane's windows have accounted for. */
 G_GNUC_NO_INLINE static void open_ledger(struct process *process)
 {
-	const struct engine *lane = process->engines->len ? process->engines->pdata[0] : NULL;
+	struct engine *lane = process->engines->len ? process->engines->pdata[0] : NULL;
 
+	if (lane && lane->finder)
+		engine_catch_up(lane);
 	process->ledger = lane ? ledger_copy(lane->books.ledger) : ledger_new();
 	if (!lane || !process->worked || lane->books.closed_ns <= process->first_ns)
 		return;

@@ -31,13 +31,16 @@ void books_clear(struct books *books)
 }
 
 /* While there was one device, the engine's ledger was that device's. */
-static void open_device(struct books *books, uint16_t device)
+static void open_device(struct books *books, const struct op *work)
 {
+	uint16_t device = work->device;
+
 	for (size_t i = 0; i < books->devices->len; i++)
 		if (device_at(books, i)->device == device)
 			return;
 
-	struct device_books own = {.device = device};
+	struct device_books own = {.device = device,
+				   .since_ns = MIN(work->call_begin_ns, work->start_low_ns)};
 
 	if (books->devices->len == 1)
 		device_at(books, 0)->ledger = ledger_copy(books->ledger);
@@ -50,7 +53,7 @@ static void open_device(struct books *books, uint16_t device)
 void books_add_elsewhere(struct books *books, const struct op *op)
 {
 	if (op_is_work(op))
-		open_device(books, op->device);
+		open_device(books, op);
 	for (size_t i = 0; books->sole_device < 0 && i < books->devices->len; i++) {
 		const struct device_books *own = device_at(books, i);
 
@@ -199,6 +202,8 @@ static void close_devices(struct books *books, const struct window *window,
 	for (size_t i = 0; i < books->devices->len; i++) {
 		struct device_books *own = device_at(books, i);
 
+		if (window->end_ns <= own->since_ns)
+			continue;
 		if (!own->ledger) {
 			split_add(&own->splits[window_account(window)], &statement->split);
 			continue;

@@ -18,6 +18,7 @@ struct statement {
 /* What one device's windows add up to. */
 struct device_books {
 	uint16_t device;
+	int64_t since_ns; /* a window that is over by then came before its first work */
 	struct split splits[PHASE_COUNT];
 	struct ledger *ledger; /* NULL while it is the only device */
 };

@@ -100,7 +100,7 @@ static struct span forward_end(struct decode *decode, const struct step *step)
 {
 	const struct window *window = step->window;
 	const struct op *head = NULL, *last = NULL;
-	double sampling_ns = 0;
+	double sampling_ns = step->statement->shapes.sampling_ns;
 
 	for (size_t i = MIN(window->sampling, window->op_count); i-- > 0 && !head;)
 		head = op_computes(&window->ops[i]) ? &window->ops[i] : NULL;
@@ -108,13 +108,8 @@ static struct span forward_end(struct decode *decode, const struct step *step)
 		return (struct span){window->start_ns, window->end_ns};
 	if (head->end_high_ns - head->end_low_ns <= TIMED_EDGE_NS)
 		return (struct span){head->end_ns, head->end_ns};
-	for (const struct op *op = head + 1; op < window->ops + window->op_count; op++) {
-		if (op_computes(op)) {
-			sampling_ns +=
-				shapes_mean_ns(&step->engine->books.shapes, op, window->phase);
-			last = op;
-		}
-	}
+	for (const struct op *op = head + 1; op < window->ops + window->op_count; op++)
+		last = op_computes(op) ? op : last;
 	/* That holds only if they ran without a pause: all were there before the first could start.
 	 */
 	if (!last || isnan(sampling_ns) || last->end_high_ns - last->end_low_ns > TIMED_EDGE_NS ||

@@ -127,6 +127,21 @@ static void count_window(struct shapes *shapes, const struct window *window)
 	}
 }
 
+static double sampling_ns(const struct shapes *shapes, const struct window *step)
+{
+	double sum_ns = 0;
+
+	for (size_t i = step->sampling; i < step->op_count && step->phase == PHASE_DECODE; i++) {
+		if (!op_computes(&step->ops[i]))
+			continue;
+
+		const struct shape *shape = slot_for(shapes, key_of(&step->ops[i], step->phase));
+
+		sum_ns += shape->samples ? shape->mean_ns : NAN;
+	}
+	return sum_ns;
+}
+
 /* Copies the window's shapes to `counted`, after the `first` that are there. Returns how many. */
 static size_t close_window(struct shapes *shapes, size_t first)
 {
@@ -157,6 +172,7 @@ void shapes_count(struct shapes *shapes, const struct window *windows, size_t co
 	}
 	for (size_t i = 0, first = 0; i < count; first += lists[i++].count) {
 		count_window(shapes, &windows[i]);
+		lists[i].sampling_ns = sampling_ns(shapes, &windows[i]);
 		lists[i].count = close_window(shapes, first);
 	}
 	for (size_t i = 0, first = 0; i < count; first += lists[i++].count)
@@ -173,11 +189,4 @@ double shape_time_ns(const struct shape *shape)
 double shape_doubt_ns(const struct shape *shape)
 {
 	return (shape->calls - shape->timed) * shape->brief_ns;
-}
-
-double shapes_mean_ns(const struct shapes *shapes, const struct op *op, enum phase phase)
-{
-	const struct shape *shape = slot_for(shapes, key_of(op, phase));
-
-	return shape->samples ? shape->mean_ns : NAN;
 }

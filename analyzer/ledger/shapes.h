@@ -36,6 +36,8 @@ struct shapes {
 struct shape_list {
 	const struct shape *all;
 	size_t count;
+	/* Of the launches after a decode step's forward pass; NAN if one has never been timed */
+	double sampling_ns;
 };
 
 void shapes_init(struct shapes *shapes);
@@ -49,5 +51,3 @@ void shapes_count(struct shapes *shapes, const struct window *windows, size_t co
 double shape_time_ns(const struct shape *shape);
 /* The part of that which they may not have taken. */
 double shape_doubt_ns(const struct shape *shape);
-/* That of one launch like `op`; likewise. */
-double shapes_mean_ns(const struct shapes *shapes, const struct op *op, enum phase phase);

@@ -297,7 +297,7 @@ static void add_pending(struct finder *finder)
 		enqueue_pending(finder);
 }
 
-void finder_catch_up(struct finder *finder)
+static void take_group(struct finder *finder)
 {
 	if (finder->first_fresh == finder->pass_count)
 		return;
@@ -306,7 +306,8 @@ void finder_catch_up(struct finder *finder)
 	while (finder->first_fresh < finder->pass_count)
 		add_pending(finder);
 	tiler_flush(&finder->tiler);
-	finder->first_fresh = finder->pass_count -= finder->first_pending;
+	finder->pass_count -= finder->first_pending;
+	finder->first_fresh = finder->pass_count;
 	memmove(finder->passes, finder->passes + finder->first_pending,
 		finder->pass_count * sizeof(*finder->passes));
 	g_ptr_array_remove_range(finder->queue, 0, finder->released);
@@ -320,7 +321,7 @@ static void take_pass(void *data, struct pass *pass)
 	finder->passes[finder->pass_count++] = *pass;
 	finder->fresh_ops += pass->burden;
 	if (finder->pass_count == G_N_ELEMENTS(finder->passes) || finder->fresh_ops >= GROUP_OPS)
-		finder_catch_up(finder);
+		take_group(finder);
 }
 
 struct finder *finder_new(const struct timeline *timeline, uint64_t skip, window_sink *sink,
@@ -355,10 +356,17 @@ void finder_add(struct finder *finder, const struct op *op)
 	cutter_add(finder->cutter, op);
 }
 
+/* The lane may never run again, and there may be thousands. */
+void finder_catch_up(struct finder *finder)
+{
+	take_group(finder);
+	op_pool_trim(&finder->pool);
+}
+
 void finder_finish(struct finder *finder)
 {
 	cutter_finish(finder->cutter);
-	finder_catch_up(finder);
+	take_group(finder);
 	while (finder->first_pending < finder->pass_count)
 		enqueue_pending(finder);
 	release_all(finder, true);

@@ -21,6 +21,15 @@ void op_pool_clear(struct op_pool *pool)
 		op_list_free(pool_pop(pool));
 }
 
+void op_pool_trim(struct op_pool *pool)
+{
+	struct op_list *latest = pool->latest ? pool_pop(pool) : NULL;
+
+	op_pool_clear(pool);
+	if (latest)
+		op_pool_give(pool, latest);
+}
+
 struct op_list *op_pool_take(struct op_pool *pool, size_t count)
 {
 	struct op_list *list = pool->latest ? pool_pop(pool) : NULL;

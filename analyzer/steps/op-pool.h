@@ -10,6 +10,8 @@ struct op_pool {
 };
 
 void op_pool_clear(struct op_pool *pool);
+/* Keeps only the latest list. */
+void op_pool_trim(struct op_pool *pool);
 
 /* An empty list, with room for that many ops and not far more. */
 struct op_list *op_pool_take(struct op_pool *pool, size_t count);

@@ -25,7 +25,8 @@ struct pass {
 	bool labelled; /* it may have ranges among its ops */
 	size_t burden; /* the memory that it holds, in ops */
 
-	/* Set by pass_frame(): the order is load, lead, inputs, body, tail, result, trail. */
+	/* pass_frame() sets all from here on. The order is load, lead, inputs, body, tail, result,
+	 * trail. */
 	size_t load_first, load_last; /* uploads of weights, or NO_OP */
 	size_t lead;		      /* the first input or kernel after them */
 	size_t begin;		      /* the first of its own, should it follow a pause */

@@ -11,7 +11,7 @@
 #define BATCH_NODES 32768
 #define HISTORY_NODES 2048
 #define LOOKAHEAD_NODES 6144
-/* This many do, if all streams have been seen idle by then. */
+/* It ends after this many, once it has a launch and all streams have been seen idle. */
 #define LOOKAHEAD_LEAST_NODES 1024
 #define BATCH_CAPACITY (HISTORY_NODES + BATCH_NODES + LOOKAHEAD_NODES)
 

@@ -17,10 +17,10 @@
 
 struct order {
 	struct courier *courier;
-	GPtrArray *held;       /* batches, oldest first */
-	struct op_batch *open; /* the last of them */
-	uint64_t next;	       /* the number of the next node */
-	uint64_t last_copy;    /* and of the latest copy over a link */
+	GPtrArray *held;		 /* batches, oldest first */
+	struct op_batch *open;		 /* the last of them */
+	uint64_t next;			 /* the number of the next node */
+	uint64_t last_copy, last_launch; /* and of the latest copy over a link, and launch */
 	uint64_t advance_at;
 	size_t unfinished;	/* streams */
 	struct word_map events; /* handle -> number of its latest record */
@@ -212,7 +212,8 @@ static void stream_set_finished(struct order *order, struct stream *stream)
 		return;
 	g_ptr_array_remove_fast(stream->context->unfinished, stream);
 	stream->unfinished = false;
-	if (!--order->unfinished && batch->count >= LOOKAHEAD_LEAST_NODES)
+	if (!--order->unfinished && batch->count >= LOOKAHEAD_LEAST_NODES &&
+	    order->last_launch >= batch->number)
 		batch->telling = MIN(batch->telling, batch->count);
 }
 
@@ -283,8 +284,10 @@ G_ALWAYS_INLINE static inline struct node *add_node(struct order *order, const s
 	if (stream && stream->kind != STREAM_NON_BLOCKING)
 		add_implied_waits(order, op, stream);
 	order->horizon_ns = MAX(order->horizon_ns, MAX(op->call_end_ns, op->end_high_ns));
-	if (stream && op_launches(op))
+	if (stream && op_launches(op)) {
 		lanes_tie_launch(&order->lanes, op->thread, stream->index, stream->context);
+		order->last_launch = order->next;
+	}
 	return node_append(order, op, stream);
 }
 

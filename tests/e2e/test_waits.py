@@ -221,6 +221,13 @@ def test_little_is_left_where_everything_is_timed(build, run, shape, cupti):
             assert sum(details) == pytest.approx(step[part], abs=1e-12)
 
 
+def test_small_copies_of_an_engine_that_runs_ahead(run):
+    """It also copies its last token on the device, which is compute."""
+    ahead = run("--graphs", "--run-ahead", "--generate", 60)
+    assert ahead.holds("decode.copy_wait_time", ahead.true("copy_wait_ns"))
+    assert ahead.metrics["decode.copy_wait_time"]["high"] < 0.05 * ahead["decode.time"]
+
+
 def test_decode_by_stage(run):
     """The head's end has no mark, so it comes from the sampler's own time."""
     engine = run(

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from support import host
 
-COPIES = ("upload", "read_back", "on_device", "peer")
+OVER_A_LINK = ("upload", "read_back", "peer")
+COPIES = (*OVER_A_LINK, "on_device")
 WORK = ("kernel", "memset", *COPIES)
 STAGED_BYTES = 65536  # the most that a pageable upload returns without waiting for
 
@@ -104,7 +105,7 @@ def read_timeline(directory):
 
 
 def awaited_copies(step, pageable):
-    """The copies that were not done yet when something came to wait for them.
+    """The copies over a link that were not done yet when something came to wait for them.
 
     The engine submits each upload just before the kernel that needs it, and the host waits for
     each read-back. A copy that was over by then kept nobody waiting, unless it was pageable and
@@ -114,7 +115,7 @@ def awaited_copies(step, pageable):
     for operation in reversed(step.operations):
         if operation.kind == "kernel":
             needed_ns = operation.submit_ns
-        elif operation.kind in COPIES:
+        elif operation.kind in OVER_A_LINK:
             waited_ns = step.wait_ns if operation.kind == "read_back" else needed_ns
             blocks = pageable and (operation.kind == "read_back" or operation.bytes > STAGED_BYTES)
             if blocks or waited_ns is None or waited_ns < operation.end_ns:
@@ -154,15 +155,17 @@ class Device:
 
     def measure_steps(self, pageable):
         """Copy wait is the time with no kernel running and an awaited copy ready or running.
+        Memsets and copies within the device count as kernels.
 
         A pause between two kernels counts only up to the last such copy that ends in it: the
         dispatch gaps of kernels that run beside a copy do not wait for it.
         """
         copies = [(o.ready_ns, o.end_ns) for s in self.steps for o in awaited_copies(s, pageable)]
+        work = Union((o.start_ns, o.end_ns) for o in self.operations if o.kind not in OVER_A_LINK)
         stalls = []
         for _, end_ns in copies:
-            begun = bisect.bisect_left(self.compute.starts, end_ns)
-            pause_ns = self.compute.ends[begun - 1] if begun else 0
+            begun = bisect.bisect_left(work.starts, end_ns)
+            pause_ns = work.ends[begun - 1] if begun else 0
             if pause_ns < end_ns:
                 stalls.append((pause_ns, end_ns))
         waiting, stalled, either = Union(copies), Union(stalls), Union(copies + stalls)

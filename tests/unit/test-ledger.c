@@ -85,6 +85,57 @@ static void test_no_time_is_lost_between_batches(void)
 		g_assert_cmpfloat_with_epsilon(all.part_ns[part], one.part_ns[part] * rounds, 5e5);
 }
 
+/* A kernel of 10 ms ends a batch, and only a sync of its stream shows that, 3,000 ops into the
+ * next. Another stream is seen idle all along. */
+static void test_a_batch_looks_ahead_while_a_stream_is_busy(void)
+{
+	struct script script;
+
+	script_init(&script);
+	for (int i = 0; i < BATCH_NODES - 1; i++)
+		script_event(&script, RECORD_EVENT_RECORD, COPY_STREAM, 7);
+
+	int64_t end_us = script.now_us + 10000;
+
+	script_launch(&script, 1, 1);
+	for (int i = 0; i < 1500; i++) {
+		script_event(&script, RECORD_EVENT_RECORD, COPY_STREAM, 7);
+		script_sync(&script, COPY_STREAM, script.now_us + 1);
+	}
+	script_event(&script, RECORD_EVENT_RECORD, COMPUTE_STREAM, 8);
+	script_sync(&script, COMPUTE_STREAM, end_us);
+	assert_us(split_of(&script).part_ns[PART_COMPUTE], 10000);
+}
+
+static void count_unheld(void *count, const struct op *op)
+{
+	*(int *)count += op->kind == OP_READ_BACK && !op->copy.held;
+}
+
+static void skip_record(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const struct record *record)
+{
+}
+
+/* As when a cache is saved block by block, across a batch's end. */
+static void test_a_batch_looks_ahead_to_the_next_launch(void)
+{
+	static const struct observer observer = {.op = count_unheld, .record = skip_record};
+	struct script script;
+	int unheld = 0;
+
+	script_init(&script);
+	script.options = (struct run_options){.observer = &observer, .data = &unheld};
+	for (int i = 0; i < BATCH_NODES - 100; i++)
+		script_launch(&script, 1, 1);
+	for (int i = 0; i < 1500; i++) {
+		script_copy(&script, COMPUTE_STREAM, DIRECTION_READ_BACK, 4096);
+		script_sync(&script, COMPUTE_STREAM, script.now_us + 20);
+	}
+	script_launch(&script, 2, 1);
+	split_of(&script);
+	g_assert_cmpint(unheld, ==, 0);
+}
+
 static uint64_t late_marks_after(int launches)
 {
 	struct script script;
@@ -249,6 +300,34 @@ static struct op timed_on(uint16_t device, int64_t from_us, int64_t to_us)
 			   .end_ns = to_ns};
 }
 
+/* Ops come far ahead of their windows. */
+static void test_a_device_has_no_time_before_its_first_work(void)
+{
+	const struct op ops[] = {timed_on(0, 0, 1000), timed_on(1, 1200, 1500)};
+	const struct window windows[] = {
+		{.phase = PHASE_DECODE, .end_ns = 1000000, .ops = ops, .op_count = 1},
+		{.phase = PHASE_DECODE,
+		 .start_ns = 1000000,
+		 .end_ns = 1500000,
+		 .ops = ops + 1,
+		 .op_count = 1},
+	};
+	struct books books;
+	struct statement statements[2];
+
+	books_init(&books);
+	books_add(&books, &ops[0]);
+	books_add(&books, &ops[1]);
+	books_close(&books, windows, 2, 0, statements);
+	books_finish(&books);
+	for (size_t i = 0; i < 2; i++)
+		g_assert_cmpint(g_array_index(books.devices, struct device_books, i)
+					.splits[PHASE_DECODE]
+					.wall_ns,
+				==, i ? 500000 : 1500000);
+	books_clear(&books);
+}
+
 /* As when a model's layers are split over two devices. */
 static void test_a_device_waits_for_its_peer(void)
 {
@@ -311,8 +390,11 @@ int main(int argc, char **argv)
 	g_test_add_func("/ledger/late-sync", test_a_late_sync_does_not_lengthen_a_small_copy);
 	g_test_add_func("/ledger/slow-call", test_a_slow_call_is_no_copy_wait);
 	g_test_add_func("/ledger/batches", test_no_time_is_lost_between_batches);
+	g_test_add_func("/ledger/lookahead", test_a_batch_looks_ahead_while_a_stream_is_busy);
+	g_test_add_func("/ledger/lookahead-launch", test_a_batch_looks_ahead_to_the_next_launch);
 	g_test_add_func("/ledger/late-mark", test_a_mark_that_is_read_too_late_is_counted);
 	g_test_add_func("/ledger/collective", test_only_what_no_kernel_covers_is_collective);
+	g_test_add_func("/ledger/late-device", test_a_device_has_no_time_before_its_first_work);
 	g_test_add_func("/ledger/peer", test_a_device_waits_for_its_peer);
 	g_test_add_func("/ledger/spans", test_spans_agree_with_a_bitmap);
 	return g_test_run();
