@@ -227,8 +227,9 @@ void books_close(struct books *books, const struct window *windows, size_t count
 	shapes_count(&books->shapes, windows, count, shapes);
 	memset(statements, 0, count * sizeof(*statements));
 	memset(accounts, 0, count * sizeof(*accounts));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		statements[i].period = period_of(&windows[i]);
+	for (size_t i = 0; i < count; i++) {
 		accounts[i].split = &statements[i].split;
 		accounts[i].keeps_stalls = true;
 		ledger_take(books->ledger, statements[i].period, hook_ns, &accounts[i]);

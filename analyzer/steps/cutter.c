@@ -99,18 +99,18 @@ static void drop(struct cutter *cutter, size_t end)
 }
 
 /* Passes on the ops before `end` without copying them, and drops them. */
-static void hand_over(struct cutter *cutter, size_t end, struct pass pass)
+static void hand_over(struct cutter *cutter, size_t end, struct pass *pass)
 {
 	bool has_graphs = cutter->graph_ops;
 	size_t expected = cutter->barren ? cutter->list.len : MIN(cutter->list.len, PROBE_OPS);
 	struct op_list whole = cutter->list;
 
-	pass.ops = op_pool_take(cutter->pool, expected);
-	cutter->list = *pass.ops;
+	pass->ops = op_pool_take(cutter->pool, expected);
+	cutter->list = *pass->ops;
 	op_list_append(&cutter->list, whole.data + end, whole.len - end);
-	*pass.ops = (struct op_list){.data = whole.data, .len = end, .capacity = whole.capacity};
+	*pass->ops = (struct op_list){.data = whole.data, .len = end, .capacity = whole.capacity};
 	drop(cutter, 0);
-	deliver(cutter, &pass, has_graphs);
+	deliver(cutter, pass, has_graphs);
 }
 
 /* Where the ops end too early in a pass for its layers to show, that much is no part of the last.
@@ -287,7 +287,7 @@ static void cut_sweep(struct cutter *cutter, size_t end)
 		end = joint_find(cutter->list.data, parts[0].last_weight, parts[1].first_weight);
 		pass.body_last = parts[0].last_weight;
 	}
-	hand_over(cutter, end, pass);
+	hand_over(cutter, end, &pass);
 }
 
 /* Passes on a pass that ends before `end`, or all that do. */
@@ -400,7 +400,7 @@ static void overflow(struct cutter *cutter)
 	if (end)
 		drop(cutter, end);
 	else if (cutter->barren)
-		hand_over(cutter, cutter->list.len, (struct pass){.body = NO_OP});
+		hand_over(cutter, cutter->list.len, &(struct pass){.body = NO_OP});
 	else
 		flush(cutter);
 	cutter->survey_at = MIN(cutter->survey_at, SURVEY_ENOUGH_LAUNCHES);

@@ -4,4 +4,4 @@
 #include "steps/history.h"
 
 /* What keeps the first step's count from being taken for tokens. */
-enum doubt doubt_count(const struct history *history, struct neighbours near);
+enum doubt doubt_count(const struct history *history, const struct neighbours *near);

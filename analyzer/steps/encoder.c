@@ -7,29 +7,29 @@
 #define ENCODER_UPLOADS 3
 
 /* An encoder's last few kernels may narrow as a sampler does. */
-static bool has_sampler(struct neighbours near)
+static bool has_sampler(const struct neighbours *near)
 {
 	return count_at(near, 0)->sampled &&
-	       candidate_anatomy(near.steps[0])->tail->len > POOL_LAUNCHES;
+	       candidate_anatomy(near->steps[0])->tail->len > POOL_LAUNCHES;
 }
 
 /* Rows that are too large for ids and too small for most vocabularies are logits only in an engine
  * that uploads what a cache needs, and goes on with no more rows. */
-static bool returns_states(const struct history *history, struct neighbours near)
+static bool returns_states(const struct history *history, const struct neighbours *near)
 {
 	const struct count *count = count_at(near, 0);
 	uint32_t next = decode_width(near, 1);
 
 	if (history->any_decode || count->row_bytes <= ID_ROW_BYTES ||
-	    count->row_bytes >= STATE_MAX_BYTES || near.counter->fixed_output)
+	    count->row_bytes >= STATE_MAX_BYTES || near->counter->fixed_output)
 		return false;
 	if (history->last.doubt == DOUBT_ALL_ROWS)
 		return true;
-	return count->tokens >= FEW_TOKENS && near.count > 1 && (!next || next > count->tokens);
+	return count->tokens >= FEW_TOKENS && near->count > 1 && (!next || next > count->tokens);
 }
 
 /* The logits of a small vocabulary come back for the sequences that the prompts began. */
-static bool continues_prompts(const struct history *history, struct neighbours near)
+static bool continues_prompts(const struct history *history, const struct neighbours *near)
 {
 	const struct count *count = count_at(near, 0);
 
@@ -38,9 +38,9 @@ static bool continues_prompts(const struct history *history, struct neighbours n
 	       (history->last.outputs == count->tokens || history->prompt_outputs == count->tokens);
 }
 
-bool encoder_may_pool(const struct history *history, struct neighbours near)
+bool encoder_may_pool(const struct history *history, const struct neighbours *near)
 {
-	const struct witnesses *witnesses = &near.steps[0]->witnesses;
+	const struct witnesses *witnesses = &near->steps[0]->witnesses;
 	const struct count *count = count_at(near, 0);
 	uint64_t row_bytes = witnesses->first_output_bytes / MAX(count->tokens, 1);
 
@@ -58,9 +58,9 @@ bool encoder_may_pool(const struct history *history, struct neighbours near)
 	       (!count->reading.firm && count_at(near, 1)->tokens != count->tokens);
 }
 
-bool encoder_may_score(const struct history *history, struct neighbours near)
+bool encoder_may_score(const struct history *history, const struct neighbours *near)
 {
-	const struct candidate *step = near.steps[0];
+	const struct candidate *step = near->steps[0];
 	const struct count *count = count_at(near, 0);
 
 	if (count->tokens == 1)

@@ -86,7 +86,7 @@ static struct window judge(struct finder *finder)
 		near.count = pick_steps(finder, steps);
 	}
 	queued(finder, 0)->drafted = finder->tiler.drafts->len > 0;
-	history_judge(&finder->history, near, &window);
+	history_judge(&finder->history, &near, &window);
 	peers_add(&finder->peers, near.steps[0], window.tokens);
 	if (finder->skip) {
 		finder->skip--;

@@ -44,22 +44,22 @@ struct history {
 	uint32_t batches[RECENT_BATCHES]; /* outputs of the latest decode batches, newest first */
 };
 
-static inline const struct count *count_at(struct neighbours near, size_t index)
+static inline const struct count *count_at(const struct neighbours *near, size_t index)
 {
 	static const struct count none;
 
-	if (index >= near.count || near.steps[index]->pass.lossy)
+	if (index >= near->count || near->steps[index]->pass.lossy)
 		return &none;
-	return candidate_count(near.steps[index], near.counter);
+	return candidate_count(near->steps[index], near->counter);
 }
 
-static inline const struct pass *pass_at(struct neighbours near, size_t index)
+static inline const struct pass *pass_at(const struct neighbours *near, size_t index)
 {
-	return &near.steps[index]->pass;
+	return &near->steps[index]->pass;
 }
 
 /* The sequences of the step at `index`, if it looks like decode; else 0. */
-static inline uint32_t decode_width(struct neighbours near, size_t index)
+static inline uint32_t decode_width(const struct neighbours *near, size_t index)
 {
 	const struct count *count = count_at(near, index);
 

@@ -40,20 +40,20 @@ const struct anatomy *peers_latest(const struct peers *peers)
 }
 
 /* The first steps make up with later ones for the earlier that they lack. */
-static void gather(struct circle *circle, struct neighbours near)
+static void gather(struct circle *circle, const struct neighbours *near)
 {
 	circle->count = 0;
-	for (size_t i = 0; i < MIN(near.peers->count, PEERS_A_SIDE); i++) {
-		const struct peer *peer = &near.peers->earlier[i];
+	for (size_t i = 0; i < MIN(near->peers->count, PEERS_A_SIDE); i++) {
+		const struct peer *peer = &near->peers->earlier[i];
 
 		circle->peers[circle->count++] =
 			(struct member){&peer->witnesses, peer->tokens, peer->claimed};
 	}
-	for (size_t i = 1; i < near.count && circle->count < G_N_ELEMENTS(circle->peers); i++) {
-		uint32_t tokens = candidate_count(near.steps[i], near.counter)->tokens;
+	for (size_t i = 1; i < near->count && circle->count < G_N_ELEMENTS(circle->peers); i++) {
+		uint32_t tokens = candidate_count(near->steps[i], near->counter)->tokens;
 
 		circle->peers[circle->count++] =
-			(struct member){&near.steps[i]->witnesses, tokens, tokens};
+			(struct member){&near->steps[i]->witnesses, tokens, tokens};
 	}
 }
 
@@ -76,10 +76,10 @@ static enum depth compare_depths(const struct anatomy *a, const struct anatomy *
 
 /* A draft has a token for each sequence, and the pass that verifies it has more. A pass over the
  * same weights is deeper only by the drafts that were swept with it. */
-static bool may_draft_for(struct neighbours near, const struct member *peer)
+static bool may_draft_for(const struct neighbours *near, const struct member *peer)
 {
-	const struct count *count = candidate_count(near.steps[0], near.counter);
-	const struct anatomy *own = candidate_anatomy(near.steps[0]);
+	const struct count *count = candidate_count(near->steps[0], near->counter);
+	const struct anatomy *own = candidate_anatomy(near->steps[0]);
 	const struct anatomy *other = peer->witnesses->anatomy;
 
 	if (own->sweeps && other->sweeps && anatomy_is_kin(own, other))
@@ -88,33 +88,33 @@ static bool may_draft_for(struct neighbours near, const struct member *peer)
 }
 
 /* The parts of a pass that was cut between its layers may outnumber the steps around them. */
-static bool is_part(struct neighbours near)
+static bool is_part(const struct neighbours *near)
 {
-	const struct witnesses *own = &near.steps[0]->witnesses;
+	const struct witnesses *own = &near->steps[0]->witnesses;
 
-	return near.peers->counted && !own->upload_count &&
+	return near->peers->counted && !own->upload_count &&
 	       (own->anatomy->lead->len == own->anatomy->census.lead_launches ||
 		!own->anatomy->tail->len) &&
-	       compare_depths(own->anatomy, near.peers->counted, true) == DEPTH_LESS;
+	       compare_depths(own->anatomy, near->peers->counted, true) == DEPTH_LESS;
 }
 
 /* As in most of a run of decode steps. */
-static bool are_all_like_first(struct neighbours near)
+static bool are_all_like_first(const struct neighbours *near)
 {
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	const struct anatomy *anatomy = candidate_anatomy(near->steps[0]);
 
-	if (near.peers->alike < PEERS_A_SIDE || peers_latest(near.peers) != anatomy)
+	if (near->peers->alike < PEERS_A_SIDE || peers_latest(near->peers) != anatomy)
 		return false;
-	for (size_t i = 1; i < MIN(near.count, 1 + PEERS_A_SIDE); i++)
-		if (candidate_anatomy(near.steps[i]) != anatomy)
+	for (size_t i = 1; i < MIN(near->count, 1 + PEERS_A_SIDE); i++)
+		if (candidate_anatomy(near->steps[i]) != anatomy)
 			return false;
 	return true;
 }
 
 /* Drafts may outnumber the steps, but lie between deeper passes. */
-bool peers_show_one_pass(struct neighbours near)
+bool peers_show_one_pass(const struct neighbours *near)
 {
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	const struct anatomy *anatomy = candidate_anatomy(near->steps[0]);
 	struct circle circle;
 	unsigned drafting = anatomy->drafts;
 	bool deeper_before = false, deeper_after = false, like_after_that = false;
@@ -139,22 +139,23 @@ bool peers_show_one_pass(struct neighbours near)
 			return false;
 		votes += depth == DEPTH_SAME ? 1 : depth == DEPTH_UNKNOWN ? 0 : -1;
 		like_after_that |= deeper_after && depth == DEPTH_SAME;
-		*(i < near.peers->count && i < PEERS_A_SIDE ? &deeper_before : &deeper_after) |=
+		*(i < near->peers->count && i < PEERS_A_SIDE ? &deeper_before : &deeper_after) |=
 			depth == DEPTH_LESS;
 	}
-	return votes >= 0 && !(near.peers->count ? deeper_before && deeper_after : like_after_that);
+	return votes >= 0 &&
+	       !(near->peers->count ? deeper_before && deeper_after : like_after_that);
 }
 
-bool peers_belie_count(struct neighbours near)
+bool peers_belie_count(const struct neighbours *near)
 {
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
-	uint32_t tokens = candidate_count(near.steps[0], near.counter)->tokens;
+	const struct anatomy *anatomy = candidate_anatomy(near->steps[0]);
+	uint32_t tokens = candidate_count(near->steps[0], near->counter)->tokens;
 	struct circle circle;
 	struct scale scale;
 	int votes = 0;
 
-	if (!tokens || peers_latest(near.peers) == anatomy ||
-	    (near.count > 1 && candidate_anatomy(near.steps[1]) == anatomy))
+	if (!tokens || peers_latest(near->peers) == anatomy ||
+	    (near->count > 1 && candidate_anatomy(near->steps[1]) == anatomy))
 		return false;
 	gather(&circle, near);
 	for (size_t i = 0; i < circle.count; i++) {
@@ -189,10 +190,10 @@ static bool has_fixed_norm(const struct anatomy *anatomy, const struct anatomy *
 	       support_of(other, tokens, 0).place >= PLACE_FIRST;
 }
 
-bool peers_share_witness(struct neighbours near)
+bool peers_share_witness(const struct neighbours *near)
 {
-	const struct witnesses *own = &near.steps[0]->witnesses;
-	const struct count *count = candidate_count(near.steps[0], near.counter);
+	const struct witnesses *own = &near->steps[0]->witnesses;
+	const struct count *count = candidate_count(near->steps[0], near->counter);
 	struct circle circle;
 
 	if (!count->reading.uploaded || count->measured || count->tokens <= FEW_TOKENS)

@@ -35,11 +35,11 @@ void peers_add(struct peers *peers, const struct candidate *step, uint32_t token
 const struct anatomy *peers_latest(const struct peers *peers);
 
 /* False for a part of a pass, a draft, or passes that were not told apart. */
-bool peers_show_one_pass(struct neighbours near);
+bool peers_show_one_pass(const struct neighbours *near);
 
 /* Whether the first step's grids are out of proportion to its count, by most of the others'. */
-bool peers_belie_count(struct neighbours near);
+bool peers_belie_count(const struct neighbours *near);
 
 /* Whether the first step's count rests on an upload or a grid that steps of other sizes have too.
  */
-bool peers_share_witness(struct neighbours near);
+bool peers_share_witness(const struct neighbours *near);

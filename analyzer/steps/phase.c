@@ -36,24 +36,24 @@ static uint64_t output_end(const struct pass *pass)
 }
 
 /* An engine that splits a batch into passes lays their logits end to end, then starts over. */
-static bool continues_batch(uint64_t end, struct neighbours near, size_t from)
+static bool continues_batch(uint64_t end, const struct neighbours *near, size_t from)
 {
 	if (!end || pass_at(near, from)->output_address != end ||
 	    pass_at(near, from)->output_bytes < ADJOINING_MIN_BYTES)
 		return false;
-	for (size_t i = from; i < MIN(near.count, from + BATCH_MAX_PASSES); i++) {
+	for (size_t i = from; i < MIN(near->count, from + BATCH_MAX_PASSES); i++) {
 		const struct pass *pass = pass_at(near, i);
 
 		if (pass->output_bytes && pass->output_address != end)
 			return true;
 		end += pass->output_bytes;
 	}
-	return near.count - from <= 2;
+	return near->count - from <= 2;
 }
 
-static bool batch_goes_on(struct neighbours near)
+static bool batch_goes_on(const struct neighbours *near)
 {
-	for (size_t i = 1; i < near.count; i++)
+	for (size_t i = 1; i < near->count; i++)
 		if (pass_at(near, i)->output_bytes)
 			return continues_batch(output_end(pass_at(near, 0)), near, i);
 	return false;
@@ -84,19 +84,19 @@ static bool fills_budget(const struct history *history, const struct window *win
 	       (window->tokens + 1) % BUDGET_GRAIN <= 1;
 }
 
-/* The first step after the prompts that start here, or near.count. */
-static size_t next_decode(struct neighbours near)
+/* The first step after the prompts that start here, or near->count. */
+static size_t next_decode(const struct neighbours *near)
 {
 	size_t index = 1;
 
-	while (index < near.count && !decode_width(near, index))
+	while (index < near->count && !decode_width(near, index))
 		index++;
 	return index;
 }
 
 /* A pass with more tokens than outputs holds decode tokens too if it carries the live sequences
  * into the next decode step. If they wait for it instead, that step is wider than the pass. */
-static enum phase judge_prompt(struct history *history, struct neighbours near,
+static enum phase judge_prompt(struct history *history, const struct neighbours *near,
 			       const struct window *window)
 {
 	const struct window *last = &history->last;
@@ -104,7 +104,7 @@ static enum phase judge_prompt(struct history *history, struct neighbours near,
 	size_t next = next_decode(near);
 	uint32_t width = decode_width(near, next), final = count_at(near, next - 1)->outputs;
 
-	if (witnesses_return_flag(&near.steps[0]->witnesses))
+	if (witnesses_return_flag(&near->steps[0]->witnesses))
 		return PHASE_PREFILL;
 	speculation_foresee(history, near);
 	/* A benchmark starts over with more prompts of the same length. */
@@ -152,7 +152,7 @@ static enum phase judge_prompt(struct history *history, struct neighbours near,
 }
 
 /* A pass with one output a token is decode, unless it brings a sequence that was not live. */
-static enum phase judge_even(const struct history *history, struct neighbours near,
+static enum phase judge_even(const struct history *history, const struct neighbours *near,
 			     const struct window *window)
 {
 	uint32_t widest = widest_batch(history), next = decode_width(near, 1);
@@ -176,13 +176,13 @@ static bool stops_short_of_head(const struct history *history, const struct anat
 }
 
 /* Whether the first step samples on the device, for a read-back that comes steps later. */
-static bool is_read_later(const struct history *history, struct neighbours near)
+static bool is_read_later(const struct history *history, const struct neighbours *near)
 {
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	const struct anatomy *anatomy = candidate_anatomy(near->steps[0]);
 	const struct count *count = count_at(near, 0);
 
-	if (!history->any_output || !count->tokens || near.count < 2 ||
-	    counter_reads_logits(near.counter) || stops_short_of_head(history, anatomy))
+	if (!history->any_output || !count->tokens || near->count < 2 ||
+	    counter_reads_logits(near->counter) || stops_short_of_head(history, anatomy))
 		return false;
 	if (count->sampled)
 		return count->outputs == count->tokens && count->narrow &&
@@ -193,24 +193,24 @@ static bool is_read_later(const struct history *history, struct neighbours near)
 	       (history->last_unread || count_at(near, 1)->tokens == count->tokens);
 }
 
-static enum phase judge_unread(struct history *history, struct neighbours near,
+static enum phase judge_unread(struct history *history, const struct neighbours *near,
 			       const struct window *window)
 {
 	const struct count *count = count_at(near, 0);
 	bool sampled =
-		count->sampled && !stops_short_of_head(history, candidate_anatomy(near.steps[0]));
+		count->sampled && !stops_short_of_head(history, candidate_anatomy(near->steps[0]));
 
 	if (!history->any_output || window->tokens == 1 || (sampled && !count->wider) ||
 	    (history->steps && history->last.phase == PHASE_DECODE &&
 	     history->last.tokens == window->tokens))
 		return PHASE_UNKNOWN;
 	/* The run may end before a decode step's read-back. */
-	if (near.count == 1 && !count->wider && window->tokens <= GRAPH_MAX_ROWS)
+	if (near->count == 1 && !count->wider && window->tokens <= GRAPH_MAX_ROWS)
 		return PHASE_UNKNOWN;
 	/* An engine's trial runs upload nothing. */
 	if (!count->reading.uploaded && !(sampled && decode_width(near, 1)))
 		return PHASE_UNKNOWN;
-	history->mute_chunks |= !sampled && near.count > 1;
+	history->mute_chunks |= !sampled && near->count > 1;
 	return PHASE_PREFILL;
 }
 
@@ -268,17 +268,17 @@ static void remember(struct history *history, const struct candidate *step,
 
 /* Where the first layers' weights are streamed, what the next pass reads back among them may go
  * with a chunk that has no output. */
-static bool ends_in_next_pass(struct neighbours near)
+static bool ends_in_next_pass(const struct neighbours *near)
 {
-	if (count_at(near, 0)->tokens == 1 || near.count < 2 ||
-	    !counter_rules_out_logits(near.counter, pass_at(near, 0)->output_bytes))
+	if (count_at(near, 0)->tokens == 1 || near->count < 2 ||
+	    !counter_rules_out_logits(near->counter, pass_at(near, 0)->output_bytes))
 		return false;
 	return !decode_width(near, 1) ||
-	       counter_rules_out_logits(near.counter, pass_at(near, 1)->output_bytes);
+	       counter_rules_out_logits(near->counter, pass_at(near, 1)->output_bytes);
 }
 
 /* The read-back that ends a run of unread steps holds the results of them all. */
-static void take_counts(const struct history *history, struct neighbours near,
+static void take_counts(const struct history *history, const struct neighbours *near,
 			struct window *window)
 {
 	const struct count *count = count_at(near, 0);
@@ -298,7 +298,7 @@ static void take_counts(const struct history *history, struct neighbours near,
 	window->sequences = window->outputs;
 }
 
-static enum phase infer_phase(struct history *history, struct neighbours near,
+static enum phase infer_phase(struct history *history, const struct neighbours *near,
 			      struct window *window, bool continues_prompt)
 {
 	if (window->doubt == DOUBT_TOKENS && speculation_judge(history, near, window))
@@ -325,12 +325,12 @@ static enum phase infer_phase(struct history *history, struct neighbours near,
 
 /* A prompt's pass that samples and is not read is whole, if the steps after it are not read either.
  */
-static void note_unread_prompt(struct neighbours near, struct window *window)
+static void note_unread_prompt(const struct neighbours *near, struct window *window)
 {
 	const struct count *count = count_at(near, 0), *next = count_at(near, 1);
-	const struct anatomy *anatomy = candidate_anatomy(near.steps[0]);
+	const struct anatomy *anatomy = candidate_anatomy(near->steps[0]);
 
-	if (window->phase != PHASE_PREFILL || window->has_output || near.count < 3 ||
+	if (window->phase != PHASE_PREFILL || window->has_output || near->count < 3 ||
 	    pass_at(near, 1)->has_output || anatomy->tail->len < 2)
 		return;
 	if (next->tokens && (next->tokens < count->tokens || !count->tokens) &&
@@ -350,10 +350,10 @@ static bool stands_unread(const struct history *history, const struct count *cou
 	return count->reading.placed && (history->varied || count->tokens > FEW_TOKENS);
 }
 
-void history_judge(struct history *history, struct neighbours near, struct window *window)
+void history_judge(struct history *history, const struct neighbours *near, struct window *window)
 {
 	const struct window *last = &history->last;
-	const struct candidate *step = near.steps[0];
+	const struct candidate *step = near->steps[0];
 	bool same_batch = continues_batch(history->output_end, near, 0);
 	bool continues_prompt = history->steps && is_prompt(last->phase) && !last->warmup &&
 				(!last->has_output || same_batch);

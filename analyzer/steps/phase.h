@@ -7,4 +7,4 @@
 void history_preview(struct history *history, struct candidate *step, struct counter *counter);
 
 /* Sets the phase, counts and flags of the first step's window, whose times are set. */
-void history_judge(struct history *history, struct neighbours near, struct window *window);
+void history_judge(struct history *history, const struct neighbours *near, struct window *window);

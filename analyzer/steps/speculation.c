@@ -29,9 +29,9 @@ static bool has_drafts(const struct candidate *step)
 }
 
 /* Whether the rows of the steps from here on come in runs of that many. */
-static bool rows_come_in(struct neighbours near, uint32_t each)
+static bool rows_come_in(const struct neighbours *near, uint32_t each)
 {
-	for (size_t i = 0; i < near.count; i++)
+	for (size_t i = 0; i < near->count; i++)
 		if (decode_width(near, i) % each)
 			return false;
 	return each > 1;
@@ -47,24 +47,24 @@ static bool has_offsets(const struct candidate *step, uint32_t sequences)
 
 /* A step that returns more rows than there are sequences. In a run that is not seen from its start,
  * other sequences may have been waiting. */
-static uint32_t sequences_of_even(const struct history *history, struct neighbours near,
+static uint32_t sequences_of_even(const struct history *history, const struct neighbours *near,
 				  uint32_t tokens)
 {
 	uint32_t live = MAX(MAX(history->live, history->prompt_outputs),
 			    MAX(widest_batch(history), history->joined));
-	uint32_t shown = shown_sequences(near.steps[0], tokens), alike = 0;
+	uint32_t shown = shown_sequences(near->steps[0], tokens), alike = 0;
 
 	if (shown &&
-	    shown_sequences(near.steps[near.count > 1], count_at(near, near.count > 1)->tokens))
+	    shown_sequences(near->steps[near->count > 1], count_at(near, near->count > 1)->tokens))
 		return shown;
-	if (!live || history->forked || witnesses_return_flag(&near.steps[0]->witnesses) ||
+	if (!live || history->forked || witnesses_return_flag(&near->steps[0]->witnesses) ||
 	    !history->any_prompt || tokens <= live || tokens > live * VERIFY_MAX_TOKENS)
 		return 0;
 	if (history->prompt_outputs && tokens <= history->before_prompts + history->prompt_outputs)
 		return 0;
 	if (!history->loaded && !widest_batch(history) &&
 	    (history->starts_amid || tokens % live || !rows_come_in(near, tokens / live) ||
-	     has_offsets(near.steps[0], tokens)))
+	     has_offsets(near->steps[0], tokens)))
 		return 0;
 	if (tokens == live + 1 && !history->prompt_outputs)
 		return 0;
@@ -74,7 +74,7 @@ static uint32_t sequences_of_even(const struct history *history, struct neighbou
 }
 
 /* Step after step runs the same few tokens for each id that it returns. */
-static uint32_t sequences_of_uneven(const struct history *history, struct neighbours near,
+static uint32_t sequences_of_uneven(const struct history *history, const struct neighbours *near,
 				    const struct window *window)
 {
 	uint32_t each = window->outputs ? window->tokens / window->outputs : 0, alike = 0;
@@ -83,12 +83,12 @@ static uint32_t sequences_of_uneven(const struct history *history, struct neighb
 	    each * window->outputs != window->tokens || window->tokens >= history->most_tokens)
 		return 0;
 	/* A second run of layers that holds no drafts is a backward pass. */
-	if (candidate_anatomy(near.steps[0])->lopsided && !has_drafts(near.steps[0]))
+	if (candidate_anatomy(near->steps[0])->lopsided && !has_drafts(near->steps[0]))
 		return 0;
 	/* A classifier's few scores are no ids, nor is a loss. */
 	if (!(count_at(near, 0)->sampled &&
-	      witnesses_return_rows(&near.steps[0]->witnesses, window->outputs)) &&
-	    near.steps[0]->witnesses.upload_count < INPUT_UPLOADS)
+	      witnesses_return_rows(&near->steps[0]->witnesses, window->outputs)) &&
+	    near->steps[0]->witnesses.upload_count < INPUT_UPLOADS)
 		return 0;
 	while (alike < VERIFY_MIN_STEPS && count_at(near, alike)->outputs &&
 	       count_at(near, alike)->tokens == each * count_at(near, alike)->outputs &&
@@ -100,12 +100,12 @@ static uint32_t sequences_of_uneven(const struct history *history, struct neighb
 }
 
 /* The most rows that the widths of all decode steps in sight come in; 0 if they do not differ. */
-static uint32_t common_rows(struct neighbours near)
+static uint32_t common_rows(const struct neighbours *near)
 {
 	uint32_t first = 0, each = VERIFY_MAX_TOKENS;
 	bool differ = false;
 
-	for (size_t i = 0; i < near.count; i++) {
+	for (size_t i = 0; i < near->count; i++) {
 		first = first ? first : decode_width(near, i);
 		differ |= decode_width(near, i) && decode_width(near, i) != first;
 	}
@@ -117,11 +117,11 @@ static uint32_t common_rows(struct neighbours near)
 /* A prompt that joins speculating sequences returns one row beside theirs, and then has `each`. The
  * step after is thus wider than the prompt's, as if the sequences had waited for it; but either it
  * is wider by just that much, or far too narrow to hold what all the prompts' passes returned. */
-static bool prompts_grow_by(struct neighbours near, uint32_t each)
+static bool prompts_grow_by(const struct neighbours *near, uint32_t each)
 {
 	uint32_t before = 0, returned = 0, final = 0;
 
-	for (size_t i = 0; i < near.count; i++) {
+	for (size_t i = 0; i < near->count; i++) {
 		uint32_t width = decode_width(near, i);
 
 		if (!width) {
@@ -139,7 +139,7 @@ static bool prompts_grow_by(struct neighbours near, uint32_t each)
 	return false;
 }
 
-void speculation_foresee(struct history *history, struct neighbours near)
+void speculation_foresee(struct history *history, const struct neighbours *near)
 {
 	uint32_t each = history->speculates || history->forked ? 0 : common_rows(near);
 
@@ -150,18 +150,19 @@ void speculation_foresee(struct history *history, struct neighbours near)
 }
 
 /* Drafts are seen in two steps at least, so that a stray layer is not taken for them. */
-static bool is_drafted(const struct history *history, struct neighbours near)
+static bool is_drafted(const struct history *history, const struct neighbours *near)
 {
-	if (!has_drafts(near.steps[0]))
+	if (!has_drafts(near->steps[0]))
 		return false;
-	for (size_t i = 1; i < MIN(near.count, VERIFY_MIN_STEPS); i++)
-		if (has_drafts(near.steps[i]))
+	for (size_t i = 1; i < MIN(near->count, VERIFY_MIN_STEPS); i++)
+		if (has_drafts(near->steps[i]))
 			return true;
-	return history->last.speculative || near.steps[0]->drafted;
+	return history->last.speculative || near->steps[0]->drafted;
 }
 
 /* An engine that speculates goes on doing so, though a step may have no drafts. */
-bool speculation_judge(struct history *history, struct neighbours near, struct window *window)
+bool speculation_judge(struct history *history, const struct neighbours *near,
+		       struct window *window)
 {
 	bool drafted = is_drafted(history, near), even = window->outputs == window->tokens;
 	uint32_t sequences = 0;
@@ -169,8 +170,9 @@ bool speculation_judge(struct history *history, struct neighbours near, struct w
 	if (!window->has_output)
 		return false;
 	if (!window->tokens)
-		return window->speculative = drafted && candidate_anatomy(near.steps[0])->one_graph;
-	if (!even && (history->verifies_evenly || counter_reads_logits(near.counter)))
+		return window->speculative =
+			       drafted && candidate_anatomy(near->steps[0])->one_graph;
+	if (!even && (history->verifies_evenly || counter_reads_logits(near->counter)))
 		return false;
 	if (!even)
 		sequences = sequences_of_uneven(history, near, window);
@@ -192,9 +194,9 @@ bool speculation_judge(struct history *history, struct neighbours near, struct w
 	return window->speculative = true;
 }
 
-bool speculation_shows_at(struct neighbours near, size_t index)
+bool speculation_shows_at(const struct neighbours *near, size_t index)
 {
-	return index < near.count &&
-	       (has_drafts(near.steps[index]) ||
-		shown_sequences(near.steps[index], decode_width(near, index)));
+	return index < near->count &&
+	       (has_drafts(near->steps[index]) ||
+		shown_sequences(near->steps[index], decode_width(near, index)));
 }

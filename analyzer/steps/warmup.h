@@ -4,4 +4,4 @@
 #include "steps/history.h"
 
 /* Whether the first of the steps is warm-up. Takes every step, in order. */
-bool warmup_judge(struct history *history, struct neighbours near);
+bool warmup_judge(struct history *history, const struct neighbours *near);
