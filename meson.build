@@ -1,7 +1,7 @@
 project(
   'gputap',
   'c',
-  version: '0.3.1',
+  version: '0.3.2',
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],

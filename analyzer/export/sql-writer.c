@@ -19,6 +19,8 @@ struct sql_table {
 	size_t column_count;
 	GArray *types;		    /* enum cell_type, of the columns that are written */
 	sqlite3_stmt *insert_batch; /* NULL until one is full */
+	const struct column *id;    /* NULL if it has none */
+	int64_t last_id;	    /* the largest so far, or 0 */
 
 	/* The batch under way */
 	union cell *cells;
@@ -125,13 +127,18 @@ void sql_writer_free(struct sql_writer *writer)
 	g_free(writer);
 }
 
+static bool is_id(const struct column *column)
+{
+	return column->type == CELL_INTEGER && g_str_equal(column->key, "id");
+}
+
 static const char *type_name(const struct column *column)
 {
 	if (column->type == CELL_TEXT)
 		return "TEXT";
 	if (column->type == CELL_NUMBER)
 		return "REAL";
-	return g_str_equal(column->key, "id") ? "INTEGER PRIMARY KEY" : "INTEGER";
+	return is_id(column) ? "INTEGER PRIMARY KEY" : "INTEGER";
 }
 
 static void define_column(struct sql_table *table, GString *definitions,
@@ -140,6 +147,8 @@ static void define_column(struct sql_table *table, GString *definitions,
 	g_string_append_printf(definitions, "%s\"%s\" %s", definitions->len ? ", " : "",
 			       column->key, type_name(column));
 	g_array_append_val(table->types, column->type);
+	if (is_id(column))
+		table->id = column;
 }
 
 struct sql_table *sql_table_new(struct sql_writer *writer, const char *name, const char *owner,
@@ -180,6 +189,15 @@ static const char *keep_text(struct sql_table *table, const char *text)
 	return g_string_chunk_insert(table->texts, mended ? mended : text);
 }
 
+/* A row with no id gets the next one, and is appended without a search of the table. */
+static int64_t keep_id(struct sql_table *table, int64_t id)
+{
+	bool is_next = id == table->last_id + 1;
+
+	table->last_id = MAX(table->last_id, id);
+	return is_next ? SQL_NO_INTEGER : id;
+}
+
 void sql_table_add(struct sql_table *table, int64_t owner, const union cell *cells)
 {
 	union cell *kept = table->cells + table->cell_count;
@@ -193,6 +211,8 @@ void sql_table_add(struct sql_table *table, int64_t owner, const union cell *cel
 			continue;
 		if (table->columns[i].type == CELL_TEXT && cells[i].text)
 			kept++->text = keep_text(table, cells[i].text);
+		else if (&table->columns[i] == table->id)
+			kept++->integer = keep_id(table, cells[i].integer);
 		else
 			*kept++ = cells[i];
 	}
