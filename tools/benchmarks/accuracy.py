@@ -8,7 +8,8 @@ from support import analyzer, truth
 
 from benchmarks.bench import Bench
 
-PROGRAMS = 1000
+# Errors come by the program, and the score of a thousand strays by a quarter of a point.
+PROGRAMS = 10_000
 ERRORS_PERCENT = {
     "decode.step_time.p50": 1,
     "decode.weight_bytes_per_step": 1,
