@@ -5,7 +5,6 @@ analyzer_sources += files(
   'figures-engines.c',
   'figures-run.c',
   'kernels.c',
-  'ledger.c',
   'limits.c',
   'metric.c',
   'phase-sum.c',

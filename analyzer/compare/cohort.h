@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-#include "analysis/ledger.h"
 #include "analysis/metric.h"
+#include "ledger/ledger.h"
 #include "steps/window.h"
 
 /* The phases of steps, and two more things that are compared as steps are. */

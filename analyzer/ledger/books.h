@@ -1,7 +1,7 @@
 /* Keeps an engine's ledgers: its own, and one for each of its devices if it has several. */
 #pragma once
 
-#include "analysis/ledger.h"
+#include "ledger/ledger.h"
 #include "ledger/shapes.h"
 
 /* One window's ledger. */
