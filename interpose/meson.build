@@ -53,6 +53,7 @@ shim = shared_library(
   'recorder/memory.c',
   'recorder/pool.c',
   'recorder/quick.c',
+  'recorder/rank.c',
   'recorder/run-id.c',
   'recorder/sampler.c',
   'recorder/session.c',

@@ -18,7 +18,7 @@ build_option() {
 		python3 -c 'import json, sys; print(*(o["value"] for o in json.load(sys.stdin) if o["name"] == sys.argv[1]))' "$1"
 }
 
-# Builds, and installs into the folder $1 as if that were the prefix, with the shim in $1/$2.
+# Builds, and installs into the folder $1 as if that were the prefix, with the shim in $1/lib.
 # gputap finds its shim by a relative path, so the build's own prefix does not matter.
 install_into() {
 	[ -e "$build/build.ninja" ] || meson setup "$build" "$root" >&2
@@ -27,7 +27,7 @@ install_into() {
 	meson install -C "$build" --no-rebuild --quiet --strip --destdir "$stage"
 	prefix=$stage$(build_option prefix)
 	install -D "$prefix/$(build_option bindir)/gputap" "$1/bin/gputap"
-	install -D -m 644 "$prefix/$(build_option libdir)/libgputap.so" "$1/$2/libgputap.so"
+	install -D -m 644 "$prefix/$(build_option libdir)/libgputap.so" "$1/lib/libgputap.so"
 	cp -R "$prefix/$(build_option datadir)" -T "$1/share"
 	rm -r "$stage"
 }

@@ -97,9 +97,7 @@ static void read_process(struct run *run, struct source *source, const char *pat
 		if (count % LIMITS_PERIOD_RECORDS == 0 && !limits_check(feed.process, path, error))
 			break;
 		if (count % PROGRESS_RECORDS == 0)
-			progress_show("analysing", path,
-				      source->progress ? 100 * source->progress(source) : 0,
-				      source->progress ? 100 : 0);
+			progress_show("analysing", path, 100 * source->progress(source), 100);
 	}
 	feed_finish(&feed);
 	if (!*error)

@@ -10,7 +10,7 @@ struct run {
 	char *id;
 	GPtrArray *processes;
 	/* GPtrArrays of engines that ran side by side, in order of time. Of ranks that share their
-	 * steps, only the slowest is there, and lists the others. */
+	 * steps, only one is there, and lists the others. */
 	GPtrArray *groups;
 	struct roles *roles;
 	struct kernel_table kernels;

@@ -11,7 +11,7 @@ void totals_clear(struct totals *totals)
 	ledger_sum_clear(&totals->ledger);
 }
 
-static void timed_add(struct timed *sum, const struct timed *timed)
+void timed_add(struct timed *sum, const struct timed *timed)
 {
 	sum->steps += timed->steps;
 	sum->tokens += timed->tokens;

@@ -11,6 +11,8 @@ struct timed {
 	int64_t ns;
 };
 
+void timed_add(struct timed *sum, const struct timed *timed);
+
 struct totals {
 	uint64_t steps, tokens;
 	uint64_t uncounted_steps; /* whose tokens are not known */

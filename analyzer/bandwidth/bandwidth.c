@@ -53,11 +53,10 @@ static struct figure declared_bytes(const struct run_options *options, const str
 
 static void note_device(struct engine *engine, const struct op *op)
 {
-	const struct stream *stream =
-		engine->setup.timeline->catalog.streams.entries->pdata[op->stream];
+	struct device *device = op_context(op, &engine->setup.timeline->catalog)->device;
 
-	if (!g_ptr_array_find(engine->devices, stream->context->device, NULL))
-		g_ptr_array_add(engine->devices, stream->context->device);
+	if (!g_ptr_array_find(engine->devices, device, NULL))
+		g_ptr_array_add(engine->devices, device);
 }
 
 static void add_copy(struct link_traffic *link, const struct op *op)

@@ -89,35 +89,11 @@ static const struct card cards[] = {
 	{0},
 };
 
-/* Without its table of names, as in many containers, ROCm calls every card this or nothing. The
- * memory and the compute units still tell the Instinct cards apart. */
-#define UNNAMED "^(AMD Radeon Graphics|unnamed GPU)$"
-
-static const char *device_name(const struct device *device)
-{
-	static const struct {
-		const char *name;
-		uint32_t processors, gib;
-	} instincts[] = {
-		{"MI355X", 256, 288}, {"MI325X", 304, 256}, {"MI300X", 304, 192},
-		{"MI250X", 110, 64},  {"MI250", 104, 64},   {"MI100", 120, 32},
-	};
-
-	if (device->vendor != VENDOR_HIP ||
-	    !g_regex_match_simple(UNNAMED, device->name, G_REGEX_RAW, 0))
-		return device->name;
-	for (size_t i = 0; i < G_N_ELEMENTS(instincts); i++)
-		if (device->processors == instincts[i].processors &&
-		    llround(device->memory_bytes / 0x1p30) == instincts[i].gib)
-			return instincts[i].name;
-	return device->name;
-}
-
 static bool card_is_named(const struct card *card, const struct device *device)
 {
 	g_autofree char *pattern = g_strdup_printf("\\b(%s)( \\(nvgpu\\))?\\s*$", card->pattern);
 
-	return g_regex_match_simple(pattern, device_name(device), G_REGEX_CASELESS | G_REGEX_RAW,
+	return g_regex_match_simple(pattern, device_model(device), G_REGEX_CASELESS | G_REGEX_RAW,
 				    0);
 }
 

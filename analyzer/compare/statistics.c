@@ -19,18 +19,11 @@ void moments_add(struct moments *moments, double value)
 			(squares + off * (value - moments->mean)) / (moments->count - 1);
 }
 
-static int value_compare(const void *first, const void *second)
-{
-	double a = *(const double *)first, b = *(const double *)second;
-
-	return ORDER(a, b);
-}
-
 double median_of(double *values, size_t count)
 {
 	if (!count)
 		return NAN;
-	qsort(values, count, sizeof(*values), value_compare);
+	qsort(values, count, sizeof(*values), double_compare);
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 

@@ -85,9 +85,7 @@ static struct occupancy *occupancy_on(struct engine_energy *state, const struct 
 static struct occupancy *occupancy_of(struct engine_energy *state, const struct catalog *catalog,
 				      const struct op *op)
 {
-	const struct stream *stream = catalog->streams.entries->pdata[op->stream];
-
-	return occupancy_on(state, stream->context->device);
+	return occupancy_on(state, op_context(op, catalog)->device);
 }
 
 /* A step has each GPU that it works on for all its time, also while that waits for the host. */

@@ -81,7 +81,7 @@ static void add_part(struct charge *charge, const struct supply *supply, size_t 
 		charge->shared_ns += fmin(own_ns, other_ns);
 	}
 
-	double cut_joules = interval->flaws & FLAWS_UNCOUNTED ? joules * supply->cut : 0;
+	double cut_joules = interval->flaws & FLAWS_UNMETERED ? joules * supply->cut : 0;
 
 	charge->joules += joules - cut_joules;
 	charge->cut_joules += cut_joules;
@@ -179,7 +179,7 @@ void charge_add_whole(struct charge *charge, const struct supply *supply)
 	for (size_t i = 0; i < supply->intervals->len; i++) {
 		const struct interval *interval = interval_at(supply->intervals, i);
 
-		if (interval->flaws & FLAWS_UNCOUNTED)
+		if (interval->flaws & FLAWS_UNMETERED)
 			add_part(&own, supply, i, 0,
 				 fmin(supply->usages[i].busy_ns, interval_ns(interval)),
 				 interval_ns(interval));

@@ -41,13 +41,6 @@ static double move_middle_ns(const struct tracer *tracer, size_t move)
 	return middle_ns(meter_sample(tracer->meter, move_index(tracer, move)));
 }
 
-static int double_compare(const void *first, const void *second)
-{
-	double a = *(const double *)first, b = *(const double *)second;
-
-	return ORDER(a, b);
-}
-
 /* A median over runs of moves, since one gap is a whole number of polls. */
 static double find_period_ns(const struct tracer *tracer)
 {

@@ -27,7 +27,7 @@ enum flaw {
 #define FLAW(flaw) (1u << (flaw))
 #define FLAWS_OF_COUNTER (FLAW(FLAW_PACKAGE) - 1)
 /* The GPU has a counter, and these joules are not in what it moved. */
-#define FLAWS_UNCOUNTED (FLAW(FLAW_FROZEN) | FLAW(FLAW_UNMOVED) | FLAW(FLAW_UNSEEN))
+#define FLAWS_UNMETERED (FLAW(FLAW_FROZEN) | FLAW(FLAW_UNMOVED) | FLAW(FLAW_UNSEEN))
 #define FLAWS_OF_SHARING (~FLAWS_OF_COUNTER)
 
 struct interval {

@@ -29,7 +29,6 @@ struct power_point {
 /* A GPU that the run worked on, however many processes did; or one process's share of the CPU. */
 struct power_track {
 	char *label;
-	bool is_cpu;
 	const struct process *process; /* whose clock the times are on */
 	GArray *points;		       /* struct power_point, in order of time */
 };

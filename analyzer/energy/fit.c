@@ -111,7 +111,7 @@ static void fill_unseen(struct supply *supply)
 				      supply->unused_watts / usage->weight;
 		else
 			interval->joules = usage->weight * 1e-9 / crowding(supply, i);
-		if (interval->flaws & FLAWS_UNCOUNTED)
+		if (interval->flaws & FLAWS_UNMETERED)
 			uncounted_joules += owned_joules(supply, i) - idle_joules;
 		else
 			supply->idle_joules += idle_joules;

@@ -5,7 +5,7 @@
 /* 54 minutes of a counter that moves every 100 ms. Past that, samples are merged evenly. */
 #define MOST_SAMPLES 32768
 /* Sums of a few such times cannot overflow. */
-#define TIME_LIMIT_NS (INT64_MAX / 8)
+#define SAMPLE_LIMIT_NS (INT64_MAX / 8)
 /* A log that starts late says within this many samples what state the GPU is in. */
 #define BACKFILL_SAMPLES 128
 
@@ -91,7 +91,7 @@ static void add_energy(struct meter *meter, const struct record *record)
 	struct sample sample = meter->state;
 	float watts = known(record->serial) / 1000;
 
-	sample.high_ns = CLAMP(record->end_ns, last ? last->high_ns : 0, TIME_LIMIT_NS);
+	sample.high_ns = CLAMP(record->end_ns, last ? last->high_ns : 0, SAMPLE_LIMIT_NS);
 	sample.low_ns = CLAMP(record->begin_ns, 0, sample.high_ns);
 	sample.counter_uj = record->value;
 	sample.gauge[GAUGE_WATTS] = watts;

@@ -56,9 +56,9 @@ static int reader_compare(const void *first, const void *second)
 static unsigned read_meters(struct supply *supply)
 {
 	/* Of an MI250's two GPUs, one gives the energy of both. */
-	unsigned flaws = !supply->device			 ? FLAW(FLAW_PACKAGE)
-			 : strstr(supply->device->name, "MI250") ? FLAW(FLAW_PARTITION)
-								 : 0;
+	unsigned flaws = !supply->device				 ? FLAW(FLAW_PACKAGE)
+			 : strstr(device_model(supply->device), "MI250") ? FLAW(FLAW_PARTITION)
+									 : 0;
 
 	g_array_sort(supply->readers, reader_compare);
 	supply->missing = NO_READINGS;
@@ -255,7 +255,7 @@ double supply_joules(const struct supply *supply)
 	double joules = 0;
 
 	for (size_t i = 0; i < supply->intervals->len; i++)
-		if (!(interval_at(supply->intervals, i)->flaws & FLAWS_UNCOUNTED))
+		if (!(interval_at(supply->intervals, i)->flaws & FLAWS_UNMETERED))
 			joules +=
 				interval_at(supply->intervals, i)->joules * supply->usages[i].owned;
 	return joules;

@@ -76,7 +76,7 @@ GArray *energy_tracks(const struct run *run, size_t most_points)
 
 		int64_t offset_ns =
 			supply->process->realtime_offset_ns - bill->clock->realtime_offset_ns;
-		struct power_track track = {label_of(supply), !supply->device, supply->process,
+		struct power_track track = {label_of(supply), supply->process,
 					    points_of(supply, most_points, offset_ns)};
 
 		g_array_append_val(tracks, track);

@@ -26,15 +26,30 @@ bool output_fail(const struct output *output, const char *cause, GError **error)
 	return fail(error, "cannot write %s: %s", output->name, cause);
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* Whether it is read, or was named and is left out as an older run. */
 static bool is_input(const char *path, const struct inputs *inputs)
 {
-	struct stat target, input;
+	bool found = false;
 
-	for (size_t i = 0; i < inputs->paths->len; i++)
-		if (stat(path, &target) == 0 && stat(inputs->paths->pdata[i], &input) == 0 &&
-		    input.st_dev == target.st_dev && input.st_ino == target.st_ino)
-			return true;
-	return false;
+	for (char *const *given = inputs->given; *given; given++)
+		found |= is_same_file(path, *given);
+	for (size_t i = 0; i < inputs->paths->len; i++) {
+		GTree *parts = g_hash_table_lookup(inputs->parts, inputs->paths->pdata[i]);
+
+		found |= is_same_file(path, inputs->paths->pdata[i]);
+		for (GTreeNode *part = parts ? g_tree_node_first(parts) : NULL; part;
+		     part = g_tree_node_next(part))
+			found |= is_same_file(path, g_tree_node_value(part));
+	}
+	return found;
 }
 
 /* NULL if it is no log. */

@@ -247,8 +247,7 @@ static bool note_graph_use(const struct survey *survey, double starved_ns)
 	void *key = GUINT_TO_POINTER(MIN(window->tokens, GRAPH_USE_LIMIT));
 
 	clues->replays |= survey->replays;
-	if (!clues->replays || survey->clue[CLUE_RECAPTURE].count || !window->start_sharp ||
-	    !window->end_sharp)
+	if (!clues->replays || survey->clue[CLUE_RECAPTURE].count || !window_is_sharp(window))
 		return false;
 
 	struct graph_use *use = g_hash_table_lookup(clues->graph_uses, key);

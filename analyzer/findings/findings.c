@@ -58,7 +58,7 @@ static void offer(const struct scope *scope, struct finding finding)
 	finding.ns_per_token = finding.ns_per_step / scope->tokens_per_step;
 	if (!(finding.share >=
 	      (scope->phase < PHASE_UNKNOWN ? least[finding.kind].share : PHASELESS_SHARE)) ||
-	    finding.ns < RUN_SHARE * scope->run_ns ||
+	    (scope->phase != PHASE_DECODE && finding.ns < RUN_SHARE * scope->run_ns) ||
 	    finding.ns < least[finding.kind].step_ns * MAX(steps, 1))
 		return;
 	for (size_t i = 0; i < scope->findings->len; i++) {

@@ -41,21 +41,12 @@ static struct bar work_bar(const struct op *op)
 	};
 }
 
-static enum bar_kind call_kind(const struct op *op)
-{
-	if (op->kind == OP_SYNC)
-		return BAR_SYNC_CALL;
-	if (op_launches(op) || op->record_type == RECORD_GRAPH_LAUNCH)
-		return BAR_LAUNCH_CALL;
-	return op_is_work(op) ? BAR_COPY_CALL : BAR_OTHER_CALL;
-}
-
 static struct bar call_bar(const struct op *op, const struct catalog *catalog)
 {
 	const char *name = catalog_call_name(catalog, op->call);
 
 	return (struct bar){
-		.kind = call_kind(op),
+		.kind = op->kind == OP_SYNC ? BAR_SYNC_CALL : BAR_CALL,
 		.track = op->thread,
 		.name = name ? name : "call",
 		.count = 1,
@@ -69,7 +60,7 @@ static struct bar call_bar(const struct op *op, const struct catalog *catalog)
 /* Calls of all kinds share their thread's track. */
 static int64_t bar_row(const struct bar *bar)
 {
-	return (int64_t)MIN(bar->kind, BAR_LAUNCH_CALL) << 32 | bar->track;
+	return (int64_t)MIN(bar->kind, BAR_CALL) << 32 | bar->track;
 }
 
 static int bar_compare(const void *first, const void *second)
@@ -96,7 +87,7 @@ static void bar_absorb(struct bar *bar, const struct bar *next)
 		bar->sure_to_ns = next->sure_to_ns;
 	}
 	if (bar->kind != next->kind)
-		bar->kind = BAR_OTHER_CALL;
+		bar->kind = BAR_CALL;
 	bar->to_ns = MAX(bar->to_ns, next->to_ns);
 	bar->count += next->count;
 	bar->bytes += next->bytes;

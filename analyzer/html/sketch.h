@@ -7,10 +7,8 @@
 enum bar_kind {
 	BAR_KERNEL,
 	BAR_COPY,
-	BAR_LAUNCH_CALL,
-	BAR_COPY_CALL,
+	BAR_CALL,
 	BAR_SYNC_CALL,
-	BAR_OTHER_CALL,
 };
 
 /* One op, or neighbours that cannot be told apart or are too many to draw. */

@@ -26,7 +26,8 @@ static void put_tile(FILE *out, const char *label, const struct metric *metric)
 
 void html_put_tiles(FILE *out, const struct section *section)
 {
-	/* A tile is shown if its phase has steps; one with no phase, if none has. */
+	/* A tile is shown if its phase has steps. Those of mixed steps or of no phase give way to
+	 * decode's. */
 	static const struct {
 		const char *label, *phase, *prefix, *name;
 	} tiles[] = {

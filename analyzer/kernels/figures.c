@@ -19,7 +19,7 @@ bool breakdown_is_placed(const struct breakdown *breakdown)
 	return breakdown->placed_steps[PLACED_NOWHERE] < breakdown->steps;
 }
 
-enum basis breakdown_basis(const struct breakdown *breakdown)
+static enum basis breakdown_basis(const struct breakdown *breakdown)
 {
 	return breakdown->placed_steps[PLACED_BY_NAMES] ? BASIS_INFERRED : BASIS_DECLARED;
 }

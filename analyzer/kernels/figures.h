@@ -7,6 +7,5 @@
 /* `sum` is the caller's to clear. */
 void breakdown_of_engines(struct breakdown *sum, const GPtrArray *engines, enum phase phase);
 
-/* Whether the modules of any step are known, and how. */
+/* Whether the modules of any step are known. */
 bool breakdown_is_placed(const struct breakdown *breakdown);
-enum basis breakdown_basis(const struct breakdown *breakdown);

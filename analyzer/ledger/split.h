@@ -95,7 +95,7 @@ static inline enum part detail_part(enum detail detail)
 /* As in metrics: WINDOW.ledger.PART.DETAIL */
 const char *part_name(enum part part);
 const char *detail_name(enum detail detail);
-/* For people: "launching", "waiting for copies on other streams". */
+/* For people: "launch calls", "copies on other streams". */
 const char *detail_words(enum detail detail);
 
 void split_add(struct split *sum, const struct split *split);

@@ -38,10 +38,9 @@ void live_run_free(void *data)
 	g_free(live);
 }
 
-struct worker *live_run_add(struct live_run *live, const char *identity, const char *path,
-			    GError **error)
+struct worker *live_run_add(struct live_run *live, const char *identity, const char *path)
 {
-	struct worker *worker = worker_open(live->run, identity, path, error);
+	struct worker *worker = worker_open(live->run, identity, path);
 
 	if (worker)
 		g_ptr_array_add(live->workers, worker);

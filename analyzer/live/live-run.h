@@ -34,8 +34,7 @@ struct live_run *live_run_new(const char *id, const struct run_options *options,
 void live_run_free(void *data);
 
 /* NULL if the log cannot be read. The worker is the run's. */
-struct worker *live_run_add(struct live_run *live, const char *identity, const char *path,
-			    GError **error);
+struct worker *live_run_add(struct live_run *live, const char *identity, const char *path);
 /* Reads the rest of its log, and frees it. What the log lacks is added to `notes`. */
 void live_run_end(struct live_run *live, struct worker *worker, GPtrArray *notes);
 

@@ -74,7 +74,6 @@ static void watch_forget_runs(struct watch *watch)
 static bool watch_take(struct watch *watch, struct logged_process *process, GError **error)
 {
 	struct live_run *live = watch_find_run(watch, process->run);
-	g_autoptr(GError) cause = NULL;
 
 	if (!live) {
 		watch_forget_runs(watch);
@@ -84,7 +83,7 @@ static bool watch_take(struct watch *watch, struct logged_process *process, GErr
 		g_ptr_array_add(watch->runs, live);
 	}
 
-	struct worker *worker = live_run_add(live, process->identity, process->path, &cause);
+	struct worker *worker = live_run_add(live, process->identity, process->path);
 
 	/* Rotation may have taken the file since the scan; the next one finds the part after it. */
 	process->is_taken = worker;

@@ -9,15 +9,13 @@
 /* Without its ring, a worker's records arrive in chunks about two seconds apart. */
 #define IDLE_UNSEEN_US 3000000
 
-struct worker *worker_open(struct run *run, const char *identity, const char *path, GError **error)
+struct worker *worker_open(struct run *run, const char *identity, const char *path)
 {
 	char cause[256];
 	struct log_reader *reader = log_reader_follow(path, cause, sizeof(cause));
 
-	if (!reader) {
-		g_set_error(error, GPUTAP_ERROR, 0, "%s: %s", path, cause);
+	if (!reader)
 		return NULL;
-	}
 
 	struct worker *worker = g_new0(struct worker, 1);
 	struct source *source = log_source_new(reader);

@@ -21,7 +21,8 @@ struct worker {
 	bool was_idle;
 };
 
-struct worker *worker_open(struct run *run, const char *identity, const char *path, GError **error);
+/* NULL if the log cannot be read. */
+struct worker *worker_open(struct run *run, const char *identity, const char *path);
 /* Its process is finished if it was not, and stays in the run. */
 void worker_free(void *data);
 

@@ -79,7 +79,8 @@ static char *cursor_text(struct cursor *cursor, size_t kept_bytes)
 static bool cursor_check(const struct cursor *cursor, GError **error)
 {
 	return !cursor->overrun ||
-	       fail(error, "its GGUF header is cut short or damaged at byte %" PRIu64, cursor->at);
+	       fail(error, "its GGUF header is cut short or damaged at byte %" PRIu64 "%s",
+		    cursor->at, cursor->end == MOST_HEADER_BYTES ? ", or is over 256 MiB" : "");
 }
 
 /* No setting that matters is negative or a fraction. */

@@ -13,17 +13,6 @@
 #define INDEX_NAME "model.safetensors.index.json"
 #define PART_PATTERN "^(.*)-(\\d{5})-of-(\\d{5,6})(\\.gguf|\\.safetensors)$"
 
-double model_element_bytes(const char *type)
-{
-	g_autofree char *name = g_ascii_strdown(type, -1);
-
-	if (word_is_among(name, "fp8 fp8_e4m3 fp8_e5m2 int8"))
-		return 1;
-	if (word_is_among(name, "fp16 float16 bfloat16"))
-		return 2;
-	return word_is_among(name, "fp32 float32") ? 4 : gguf_element_bytes(name);
-}
-
 static bool starts_with(const uint8_t *data, uint64_t bytes, const char *text)
 {
 	return bytes >= strlen(text) && memcmp(data, text, strlen(text)) == 0;
@@ -198,21 +187,6 @@ static bool contents_read(struct contents *contents, const char *path, GError **
 		    "%s: is a split model of %.0f tensors, and %u were found; its parts "
 		    "must be named NAME-00001-of-0000N.gguf",
 		    path, tensors, contents->tensors->len);
-}
-
-bool model_describe(struct model *model, struct contents *contents, GError **error)
-{
-	struct model_cache *cache = &model->cache;
-
-	*model = (struct model){0};
-	if (!(contents->is_gguf ? gguf_describe : transformers_describe)(model, contents, error))
-		return false;
-
-	double sum = cache->full + cache->windowed + cache->either + cache->state_bytes;
-
-	if (!cache->unknown && !(sum > 0 && isfinite(sum)))
-		cache->unknown = "the model's files do not give the shape of its attention";
-	return true;
 }
 
 bool model_read(struct model *model, const char *path, GError **error)

@@ -1,4 +1,6 @@
 /* What the formats share in making a model of their contents. */
+#include <math.h>
+
 #include "error.h"
 #include "model/formats.h"
 
@@ -98,4 +100,30 @@ enum reach family_reach(const char *family, size_t layer)
 		if (word_is_among(family, known[i].families))
 			return periodic_reach(known[i].period, layer);
 	return REACH_EITHER;
+}
+
+double model_element_bytes(const char *type)
+{
+	g_autofree char *name = g_ascii_strdown(type, -1);
+
+	if (word_is_among(name, "fp8 fp8_e4m3 fp8_e5m2 int8"))
+		return 1;
+	if (word_is_among(name, "fp16 float16 bfloat16"))
+		return 2;
+	return word_is_among(name, "fp32 float32") ? 4 : gguf_element_bytes(name);
+}
+
+bool model_describe(struct model *model, struct contents *contents, GError **error)
+{
+	struct model_cache *cache = &model->cache;
+
+	*model = (struct model){0};
+	if (!(contents->is_gguf ? gguf_describe : transformers_describe)(model, contents, error))
+		return false;
+
+	double sum = cache->full + cache->windowed + cache->either + cache->state_bytes;
+
+	if (!cache->unknown && !(sum > 0 && isfinite(sum)))
+		cache->unknown = "the model's files do not give the shape of its attention";
+	return true;
 }

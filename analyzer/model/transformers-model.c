@@ -152,7 +152,10 @@ static bool describe_layers(struct model *model, const struct contents *contents
 	uint8_t traits[MODEL_MOST_LAYERS] = {0};
 
 	if (layers < 1 || layers > MODEL_MOST_LAYERS) {
-		model->cache.unknown = "no config.json gives the model's layers";
+		model->cache.unknown =
+			isfinite(layers) && layers > MODEL_MOST_LAYERS
+				? "the model has over " G_STRINGIFY(MODEL_MOST_LAYERS) " layers"
+				: "no config.json gives the model's layers";
 		return true;
 	}
 	find_traits(contents, traits, layers);

@@ -73,7 +73,7 @@ static uint64_t known_steps(const struct engine *engine)
 	return engine->steps - engine->totals[PHASE_UNKNOWN].steps;
 }
 
-/* The slowest rank stands for all, unless another's steps are far better known. */
+/* The slowest rank stands for all, unless another's steps are better known. */
 static struct engine *ranks_join(GPtrArray *ranks)
 {
 	struct engine *chosen = ranks->pdata[0];

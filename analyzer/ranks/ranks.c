@@ -36,13 +36,6 @@ struct rank_times rank_times_of(const struct engine *rank)
 	return times;
 }
 
-static int time_compare(const void *first, const void *second)
-{
-	double a = *(const double *)first, b = *(const double *)second;
-
-	return ORDER(a, b);
-}
-
 const struct engine *ranks_slowest(const struct engine *engine, double *lag_ns)
 {
 	g_autoptr(GArray) own_ns = g_array_new(FALSE, FALSE, sizeof(double));
@@ -65,7 +58,7 @@ const struct engine *ranks_slowest(const struct engine *engine, double *lag_ns)
 	}
 	if (own_ns->len < 2)
 		return NULL;
-	g_array_sort(own_ns, time_compare);
+	g_array_sort(own_ns, double_compare);
 	*lag_ns = most_ns - g_array_index(own_ns, double, (own_ns->len - 1) / 2);
 	return *lag_ns > least_lag * most_ns ? slowest : NULL;
 }

@@ -61,9 +61,13 @@ static bool unpack_into(struct input_file *file, FILE *out, const char *path, GE
 /* SQLite needs to seek, so it gets a temporary copy. */
 static FILE *unpack(struct input_file *file, const char *path, char **name, GError **error)
 {
-	int descriptor = g_file_open_tmp("gputap-XXXXXX", name, error);
+	g_autoptr(GError) cause = NULL;
+	int descriptor = g_file_open_tmp("gputap-XXXXXX", name, &cause);
 	FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "we");
 
+	if (cause)
+		g_set_error(error, GPUTAP_ERROR, 0, "%s: cannot unpack it: %s; set TMPDIR", path,
+			    cause->message);
 	if (out)
 		scratch_watch(*name);
 	if (out && !unpack_into(file, out, path, error)) {

@@ -37,9 +37,7 @@ static int found_compare(const void *first, const void *second)
 {
 	const struct found *a = first, *b = second;
 
-	if (a->realtime_ns != b->realtime_ns)
-		return a->realtime_ns < b->realtime_ns ? -1 : 1;
-	return strcmp(a->path, b->path);
+	return ORDER(a->realtime_ns, b->realtime_ns) ?: strcmp(a->path, b->path);
 }
 
 static void add_found(void *data, const char *path, const char *run, int64_t realtime_ns)
@@ -47,11 +45,6 @@ static void add_found(void *data, const char *path, const char *run, int64_t rea
 	struct found found = {g_strdup(path), g_strdup(run), realtime_ns};
 
 	g_array_append_val(((struct search *)data)->found, found);
-}
-
-static int part_compare(const void *a, const void *b, G_GNUC_UNUSED void *data)
-{
-	return ORDER(a, b);
 }
 
 static void log_files_free(void *data)
@@ -71,7 +64,7 @@ static void add_log(struct search *search, const char *path, const struct log_he
 	if (!files) {
 		files = g_new(struct log_files, 1);
 		files->header = *header;
-		files->parts = g_tree_new_full(part_compare, NULL, NULL, g_free);
+		files->parts = g_tree_new_full(tree_key_compare, NULL, NULL, g_free);
 		g_hash_table_insert(search->files, g_steal_pointer(&identity), files);
 	}
 	if (!g_tree_lookup(files->parts, GUINT_TO_POINTER(header->part)))
@@ -168,6 +161,7 @@ bool inputs_select(struct inputs *inputs, char *const *paths, const char *run, i
 
 	g_array_set_clear_func(found, found_clear);
 	*inputs = (struct inputs){
+		.given = paths,
 		.paths = g_ptr_array_new_with_free_func(g_free),
 		.parts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_tree_unref),

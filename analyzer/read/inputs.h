@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 struct inputs {
-	GPtrArray *paths;  /* oldest first; of a rotated log, its first part */
-	GHashTable *parts; /* a log's path -> GTree of the paths of all its parts */
+	char *const *given; /* the caller's */
+	GPtrArray *paths;   /* oldest first; of a rotated log, its first part */
+	GHashTable *parts;  /* a log's path -> GTree of the paths of all its parts */
 	char *run;
 	GPtrArray *runs;   /* the ids of all runs that were found, oldest first */
 	GPtrArray *notes;  /* on what was left out */

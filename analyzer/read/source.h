@@ -11,7 +11,7 @@ struct source {
 	const struct record *(*next)(struct source *source, GError **error);
 	bool (*next_process)(struct source *source, GError **error);
 	void (*close)(struct source *source);
-	/* The share of the records that next() has given. May be NULL. */
+	/* The share of the records that next() has given. */
 	double (*progress)(const struct source *source);
 	const struct log_header *header;
 	const struct log_damage *damage;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "error.h"
+#include "gputap/order.h"
 #include "read/formats.h"
 
 struct survey {
@@ -171,9 +172,7 @@ static int file_compare(const void *first, const void *second)
 {
 	const struct file *a = *(struct file *const *)first, *b = *(struct file *const *)second;
 
-	if (file_realtime_ns(a) != file_realtime_ns(b))
-		return file_realtime_ns(a) < file_realtime_ns(b) ? -1 : 1;
-	return strcmp(a->path, b->path);
+	return ORDER(file_realtime_ns(a), file_realtime_ns(b)) ?: strcmp(a->path, b->path);
 }
 
 static bool is_other_rank(const struct survey *a, const struct survey *b)

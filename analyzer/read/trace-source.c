@@ -41,7 +41,6 @@ static bool load(struct trace_source *source, GError **error)
 	drop_idle_processes(trace);
 	source->base.process_count = trace->processes->len;
 	source->base.notes = trace->notes;
-	source->damage.cut_short = trace->cut_short;
 	source->damage.closed = !trace->cut_short;
 	return true;
 }
@@ -86,12 +85,10 @@ static bool trace_next_process(struct source *base, GError **error)
 	return true;
 }
 
-static const struct record *trace_next(struct source *base, GError **error)
+static const struct record *trace_next(struct source *base, G_GNUC_UNUSED GError **error)
 {
 	struct trace_source *source = (struct trace_source *)base;
 
-	if (source->load && !trace_next_process(base, error))
-		return NULL;
 	if (!source->player)
 		return NULL;
 

@@ -4,5 +4,5 @@
 #include "read/source.h"
 #include "read/trace.h"
 
-/* The file is loaded when its first process or record is asked for. */
+/* The file is loaded when its first process is asked for. */
 struct source *trace_source_new(const char *path, trace_loader *load);

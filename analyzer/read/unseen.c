@@ -23,11 +23,6 @@ static int op_compare(const void *first, const void *second)
 	return ORDER(a->device, b->device) ?: ORDER(a->start_ns, b->start_ns);
 }
 
-static int id_compare(const void *first, const void *second, G_GNUC_UNUSED void *data)
-{
-	return ORDER(first, second);
-}
-
 static bool goes(const struct traced_op *op, enum direction direction)
 {
 	return op->type == RECORD_COPY && op->direction == direction;
@@ -163,7 +158,7 @@ static void add_holds(GArray *ops, const GArray *pauses, GTree *ids)
 
 void unseen_graphs_add(struct traced_process *process, bool guess)
 {
-	g_autoptr(GTree) ids = g_tree_new_with_data(id_compare, NULL);
+	g_autoptr(GTree) ids = g_tree_new_with_data(tree_key_compare, NULL);
 
 	add_graph_launches(ids, process->calls);
 	remove_used(ids, process->ops);

@@ -103,9 +103,8 @@ static void batches_add(void *state, struct step *step)
 
 	size->steps++;
 	if (window_is_sharp(window)) {
-		size->timed.steps++;
-		size->timed.tokens += window->tokens;
-		size->timed.ns += window->end_ns - window->start_ns;
+		timed_add(&size->timed,
+			  &(struct timed){1, window->tokens, window->end_ns - window->start_ns});
 		durations_add(&size->times, window->end_ns - window->start_ns);
 	}
 	spans_add(batches,
@@ -129,9 +128,7 @@ GArray *batch_sizes_of(const GPtrArray *engines)
 			struct batch_size *sum = size_at(sizes, j);
 
 			sum->steps += more->steps;
-			sum->timed.steps += more->timed.steps;
-			sum->timed.tokens += more->timed.tokens;
-			sum->timed.ns += more->timed.ns;
+			timed_add(&sum->timed, &more->timed);
 			if (more->steps)
 				durations_merge(&sum->times, &more->times);
 		}

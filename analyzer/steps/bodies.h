@@ -17,11 +17,6 @@ struct body {
 	bool minor;
 };
 
-static inline const struct context *op_context(const struct op *op, const struct catalog *catalog)
-{
-	return ((const struct stream *)catalog->streams.entries->pdata[op->stream])->context;
-}
-
 struct survey;
 
 struct survey *survey_new(const struct catalog *catalog);

@@ -142,11 +142,6 @@ static void set_ops(struct tiler *tiler, const struct candidate *step, size_t fi
 
 	if (step->declaration.sampling <= pass->result)
 		sampling = MAX(step->declaration.sampling, first + 1);
-	for (head = sampling - 1; head > first && !op_launches(pass_op(pass, head));)
-		head--;
-	window->forward_end_ns =
-		CLAMP(pass_op(pass, head)->end_ns,
-		      tiler->started ? tiler->cursor_ns : window->start_ns, window->end_ns);
 	window->sampling = drafts + sampling - first;
 	window->op_count = drafts + pass->ops->len - first;
 	window->ops = pass_op(pass, first);

@@ -7,7 +7,8 @@
 #define START_UP_STEPS 8
 #define START_UP_PAUSE_NS 2000000000
 
-/* Only on positive evidence: the first pass is tiny, and its state is wiped or it is never read. */
+/* Only on positive evidence: the first pass is tiny and its state is wiped, or it is of the largest
+ * such size and never read. */
 static bool is_trial_pass(const struct history *history, const struct neighbours *near)
 {
 	uint32_t tokens = count_at(near, 0)->tokens;

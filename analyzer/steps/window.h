@@ -48,9 +48,8 @@ struct window {
 	const struct op *ops; /* every op is in one window */
 	size_t op_count;
 	/* A step's forward pass, with its head, ends before this op. Sampling and the read-back
-	 * follow, and have the time from forward_end_ns to end_ns. */
+	 * follow. */
 	size_t sampling;
-	int64_t forward_end_ns;
 };
 
 /* The code that one short step passes through outgrows the processor's instruction caches. So each

@@ -107,7 +107,6 @@ bool lines_find(Dwarf *dwarf, uint64_t address, struct frame frame, GArray *fram
 	}
 	for (size_t i = search.count; i-- > 0;) {
 		frame.function = function_name(&search.function[i]);
-		frame.inlined = i > 0;
 		g_array_append_val(frames, frame);
 		frame_move_to_caller(&frame, &unit, &search.function[i]);
 	}

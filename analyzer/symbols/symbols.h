@@ -14,7 +14,6 @@ struct frame {
 	const char *function; /* demangled; NULL if it is not known */
 	const char *file;     /* of the source; NULL if it is not known */
 	uint32_t line;
-	bool inlined; /* into the next frame */
 };
 
 /* Innermost first, from the program's own call: gputap's and the vendors' frames are left out. */

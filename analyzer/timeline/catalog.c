@@ -1,5 +1,7 @@
 #include "timeline/catalog.h"
 
+#include <math.h>
+
 #include "gputap/sensors.h"
 
 static void kernel_free(void *data)
@@ -213,4 +215,28 @@ void catalog_define(struct catalog *catalog, const struct record *record)
 	default:
 		break;
 	}
+}
+
+/* Without its table of names, as in many containers, ROCm calls every card this or nothing. The
+ * memory and the compute units still tell the Instinct cards apart. */
+#define UNNAMED "^(AMD Radeon Graphics|unnamed GPU)$"
+
+const char *device_model(const struct device *device)
+{
+	static const struct {
+		const char *name;
+		uint32_t processors, gib;
+	} instincts[] = {
+		{"MI355X", 256, 288}, {"MI325X", 304, 256}, {"MI300X", 304, 192},
+		{"MI250X", 110, 64},  {"MI250", 104, 64},   {"MI100", 120, 32},
+	};
+
+	if (device->vendor != VENDOR_HIP ||
+	    !g_regex_match_simple(UNNAMED, device->name, G_REGEX_RAW, 0))
+		return device->name;
+	for (size_t i = 0; i < G_N_ELEMENTS(instincts); i++)
+		if (device->processors == instincts[i].processors &&
+		    llround(device->memory_bytes / 0x1p30) == instincts[i].gib)
+			return instincts[i].name;
+	return device->name;
 }

@@ -120,3 +120,11 @@ static inline struct stream *catalog_stream(struct catalog *catalog, uint64_t id
 
 	return stream ? stream : catalog_look_up_stream(catalog, id);
 }
+
+/* Its name, or what its size shows it to be if the driver gave it none. */
+const char *device_model(const struct device *device);
+
+static inline const struct context *op_context(const struct op *op, const struct catalog *catalog)
+{
+	return ((const struct stream *)catalog->streams.entries->pdata[op->stream])->context;
+}

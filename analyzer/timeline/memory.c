@@ -6,7 +6,6 @@
 /* Ids come at most this many uploads ahead of the kernel that looks them up. */
 #define FRESH_UPLOADS 4
 #define INDEX_MAX_BYTES 64
-#define STREAMED_MIN_BYTES 32768
 
 static int address_compare(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {

@@ -28,6 +28,8 @@
 
 /* Smaller copies are not worth a mark, and never hold up their call. */
 #define SMALL_COPY_BYTES 65536
+/* Smaller uploads are never streamed weights. */
+#define STREAMED_MIN_BYTES 32768
 
 /* A launch with more is treated as one whose arguments could not be read. */
 #define OP_WEIGHTS 6

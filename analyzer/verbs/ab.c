@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "gputap/settings.h"
 #include "verbs/diff.h"
 
 #define RUNS_LIMIT 1000
@@ -57,7 +58,7 @@ static bool make_directory(struct trial *trial, GError **error)
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *name = g_date_time_format(now, "ab-%Y%m%d-%H%M%S-XXXXXX");
 
-	parent = parent && *parent ? parent : "gputap-logs";
+	parent = parent && *parent ? parent : SETTING_DEFAULT_OUT;
 	trial->directory = g_build_filename(parent, name, NULL);
 	return (g_mkdir_with_parents(parent, 0777) == 0 &&
 		g_mkdtemp_full(trial->directory, 0777)) ||

@@ -98,8 +98,10 @@ bool judging_parse(struct judging *judging, struct syntax syntax, int argc, char
 	g_array_append_vals(entries, gate_entries, G_N_ELEMENTS(gate_entries));
 	syntax.entries = (const GOptionEntry *)entries->data;
 	syntax.analyses = true;
-	return options_parse(&judging->options, &syntax, argc, argv, error) &&
-	       parse_gate(judging, error);
+	if (!options_parse(&judging->options, &syntax, argc, argv, error))
+		return false;
+	judging->options.run.without_baseline = false;
+	return parse_gate(judging, error);
 }
 
 void judging_clear(struct judging *judging)

@@ -2,8 +2,9 @@
 
 #include "doctor/probe.h"
 #include "doctor/vendors.h"
+#include "gputap/settings.h"
 #include "render/words.h"
-#include "verbs/run.h"
+#include "verbs/shim.h"
 #include "verbs/verb.h"
 
 #define EXIT_UNWELL 1
@@ -37,7 +38,7 @@ static void examine(GArray *checkup, const char *scratch, const char *program)
 		checkup_add(checkup, "shim", HEALTH_PROBLEM,
 			    "install gputap whole: its bin and lib folders go together", "%s",
 			    error->message);
-	check_output(checkup, out && *out ? out : "gputap-logs");
+	check_output(checkup, out && *out ? out : SETTING_DEFAULT_OUT);
 	check_device_files(checkup, "/");
 	check_preloads(checkup, shim);
 	if (program)

@@ -250,16 +250,13 @@ int verb_dump(int argc, char **argv, GError **error)
 	static const struct syntax syntax = {
 		.arguments = "PATH...",
 		.summary = "Print every record of the newest run, as text or JSON.",
+		.prints = PRINTS_RECORDS,
 	};
 	struct options options;
 	struct inputs inputs;
 
 	if (!options_parse(&options, &syntax, argc, argv, error))
 		return EXIT_USAGE;
-	if (options.format > FORMAT_JSON) {
-		g_set_error(error, GPUTAP_ERROR, 0, "dump is no table; use --format text or json");
-		return EXIT_USAGE;
-	}
 
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GString) printable = g_string_new(NULL);

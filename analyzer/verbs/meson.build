@@ -8,6 +8,7 @@ verb_sources = files(
   'listing.c',
   'report.c',
   'run.c',
+  'shim.c',
   'steps.c',
   'verb.c',
   'waits.c',

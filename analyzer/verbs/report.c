@@ -18,7 +18,7 @@ int verb_report(int argc, char **argv, GError **error)
 		.arguments = "PATH...",
 		.summary = "Report on the newest run in the given logs, directories or traces.",
 		.analyses = true,
-		.reports = true,
+		.prints = PRINTS_REPORT,
 	};
 	struct options options;
 	struct run *run;

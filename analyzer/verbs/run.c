@@ -1,5 +1,3 @@
-#include "verbs/run.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -8,12 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "gputap/nvtx.h"
 #include "gputap/settings.h"
 #include "log/reader.h"
+#include "verbs/shim.h"
 #include "verbs/verb.h"
 
-#define SHIM_NAME "libgputap.so"
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
@@ -21,56 +18,6 @@ static char *out_option, *detail_option, *budget_option, *run_option;
 static char *delay_option, *duration_option, *size_option, *sites_option, *ranges_option;
 static char *cupti_option, *sensors_option;
 static volatile sig_atomic_t engine_pid;
-
-char *shim_find(GError **error)
-{
-	static const char *const places[] = {"../interpose", SHIM_FROM_BINDIR, "../lib"};
-	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-
-	if (!self)
-		return NULL;
-
-	g_autofree char *directory = g_path_get_dirname(self);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-		g_autofree char *path = g_build_filename(directory, places[i], SHIM_NAME, NULL);
-
-		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-			return g_canonicalize_filename(path, NULL);
-	}
-	g_set_error(error, GPUTAP_ERROR, 0, "%s is not beside %s; build or install both", SHIM_NAME,
-		    self);
-	return NULL;
-}
-
-static void variable_append(const char *name, const char *item)
-{
-	const char *old = g_getenv(name);
-	g_autofree char *value = old && *old ? g_strjoin(":", old, item, NULL) : g_strdup(item);
-
-	g_setenv(name, value, TRUE);
-}
-
-bool shim_preload(GError **error)
-{
-	g_autofree char *shim = shim_find(error);
-
-	if (!shim)
-		return false;
-	if (strchr(shim, ':'))
-		return fail(error, "%s: the loader takes no path with a colon; move gputap", shim);
-	/* LD_PRELOAD splits at spaces too, and the search path does not. */
-	if (strchr(shim, ' ')) {
-		g_autofree char *directory = g_path_get_dirname(shim);
-
-		variable_append("LD_LIBRARY_PATH", directory);
-	}
-	variable_append("LD_PRELOAD", strchr(shim, ' ') ? SHIM_NAME : shim);
-	/* The shim sets it too, but only after the constructors of the engine's libraries. */
-	if (g_strcmp0(g_getenv("GPUTAP_RANGES"), "off") != 0)
-		g_setenv(INJECTION_VARIABLE, shim, FALSE);
-	return true;
-}
 
 static const char *variable_settle(const char *name, const char *option, const char *fallback)
 {
@@ -123,7 +70,7 @@ static bool settle_recording(GError **error)
 static bool prepare_environment(GError **error)
 {
 	g_autofree char *out = g_canonicalize_filename(
-		variable_settle("GPUTAP_OUT", out_option, "gputap-logs"), NULL);
+		variable_settle("GPUTAP_OUT", out_option, SETTING_DEFAULT_OUT), NULL);
 	g_autofree char *fresh_run = g_uuid_string_random();
 
 	if (!settle_recording(error))
@@ -268,14 +215,8 @@ int verb_run(int argc, char **argv, GError **error)
 		.entries = entries,
 	};
 	struct options options;
-	struct roles *roles;
 
-	/* Whatever can be wrong with the options is found before the engine has run. */
-	if (!options_parse(&options, &syntax, argc, argv, error) ||
-	    !(roles = roles_new(options.run.kernel_names, error)))
-		return EXIT_USAGE;
-	roles_free(roles);
-	if (!prepare_environment(error))
+	if (!options_parse(&options, &syntax, argc, argv, error) || !prepare_environment(error))
 		return EXIT_USAGE;
 
 	int64_t since_ns = g_get_real_time() * 1000;

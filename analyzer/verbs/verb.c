@@ -7,20 +7,24 @@
 /* A bare number below this was meant in some larger unit. */
 #define BYTES_MIN 1e6
 
-static const char *format_list(bool reports)
-{
-	return reports ? "text, json, csv, markdown, html or prometheus"
-		       : "text, json, csv or markdown";
-}
+static const struct {
+	enum format last;
+	const char *list;
+} formats[] = {
+	[PRINTS_TABLE] = {FORMAT_MARKDOWN, "text, json, csv or markdown"},
+	[PRINTS_REPORT] = {FORMAT_PROMETHEUS, "text, json, csv, markdown, html or prometheus"},
+	[PRINTS_RECORDS] = {FORMAT_JSON, "text or json"},
+};
 
-static bool parse_format(const char *text, bool reports, struct options *options, GError **error)
+static bool parse_format(const char *text, enum printout prints, struct options *options,
+			 GError **error)
 {
 	static const char *const names[] = {"text",	"json", "csv",
 					    "markdown", "html", "prometheus"};
 
 	if (!text)
 		return true;
-	for (size_t i = 0; i < (reports ? G_N_ELEMENTS(names) : FORMAT_HTML); i++) {
+	for (size_t i = 0; i <= formats[prints].last; i++) {
 		if (g_ascii_strcasecmp(text, names[i]) == 0) {
 			options->format = i;
 			options->run.charts = i == FORMAT_HTML;
@@ -28,7 +32,7 @@ static bool parse_format(const char *text, bool reports, struct options *options
 			return true;
 		}
 	}
-	return fail(error, "--format %s: use %s", text, format_list(reports));
+	return fail(error, "--format %s: use %s", text, formats[prints].list);
 }
 
 static bool parse_count(const char *option, const char *text, const char *what, uint64_t *count,
@@ -82,6 +86,16 @@ static bool parse_model(const char *path, struct model *model, GError **error)
 	return false;
 }
 
+/* Before an engine has run for nothing. */
+static bool check_kernel_names(const char *path, GError **error)
+{
+	struct roles *roles = path ? roles_new(path, error) : NULL;
+
+	if (roles)
+		roles_free(roles);
+	return roles || !path;
+}
+
 static const char *or_variable(const char *option, const char *variable)
 {
 	const char *text = option ? option : g_getenv(variable);
@@ -94,7 +108,7 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 {
 	static char *format, *skip, *peak, *names, *model, *weights, *tokens, *cache, *accepted;
 	const GOptionEntry output_entries[] = {
-		{"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, format_list(syntax->reports),
+		{"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, formats[syntax->prints].list,
 		 "FORMAT"},
 		{0},
 	};
@@ -137,8 +151,13 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 	};
 	if (!*options->arguments && !syntax->optional)
 		return fail(error, "usage: %s %s", g_get_prgname(), syntax->arguments);
-	return (syntax->own_format || parse_format(or_variable(format, "GPUTAP_FORMAT"),
-						   syntax->reports, options, error)) &&
+	if (!syntax->own_format &&
+	    !parse_format(or_variable(format, "GPUTAP_FORMAT"), syntax->prints, options, error))
+		return false;
+	if (!syntax->analyses)
+		return true;
+	run->without_baseline = options->format != FORMAT_JSON;
+	return check_kernel_names(run->kernel_names, error) &&
 	       parse_count("skip", or_variable(skip, "GPUTAP_SKIP"), "steps", &run->skip, error) &&
 	       parse_count("accepted-tokens", or_variable(accepted, "GPUTAP_ACCEPTED_TOKENS"),
 			   "tokens", &run->accepted_tokens, error) &&
@@ -150,19 +169,16 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 			   &run->context_tokens, error) &&
 	       parse_cache_type(or_variable(cache, "GPUTAP_KV_TYPE"), &run->cache_element_bytes,
 				error) &&
-	       parse_model(syntax->analyses ? or_variable(model, "GPUTAP_MODEL") : NULL,
-			   &run->model, error);
+	       parse_model(or_variable(model, "GPUTAP_MODEL"), &run->model, error);
 }
 
 struct run *options_analyse(const struct options *options, GError **error)
 {
 	struct inputs inputs;
-	struct run_options wanted = options->run;
 	struct run *run = NULL;
 
-	wanted.without_baseline = options->format != FORMAT_JSON;
 	if (inputs_select(&inputs, options->arguments, NULL, INT64_MIN, error))
-		run = run_analyse(&inputs, &wanted, error);
+		run = run_analyse(&inputs, &options->run, error);
 	inputs_clear(&inputs);
 	return run;
 }

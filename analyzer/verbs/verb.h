@@ -20,10 +20,12 @@ struct options {
 	char **arguments; /* what is left, NULL-terminated; points into argv */
 };
 
+enum printout { PRINTS_TABLE, PRINTS_REPORT, PRINTS_RECORDS };
+
 struct syntax {
 	const char *arguments, *summary;
-	bool analyses;		     /* takes --skip and its like */
-	bool reports;		     /* prints a whole report, and so has two more formats */
+	bool analyses; /* takes --skip and its like */
+	enum printout prints;
 	bool own_format;	     /* has a --format of its own, and prints no table */
 	bool takes_command;	     /* options end at the first argument */
 	bool optional;		     /* there may be no arguments */

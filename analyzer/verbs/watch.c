@@ -163,15 +163,6 @@ static bool check_directory(char *const *arguments, bool may_come, GError **erro
 	return true;
 }
 
-static bool check_options(const struct run_options *options, GError **error)
-{
-	struct run *run = run_new("", options, error);
-
-	if (run)
-		run_free(run);
-	return run;
-}
-
 static char *expose(void *session)
 {
 	return watch_expose(&((struct session *)session)->watch);
@@ -232,7 +223,6 @@ int verb_watch(int argc, char **argv, GError **error)
 
 	if (!options_parse(&options, &syntax, argc, argv, error) ||
 	    !parse_interval(interval, &session.interval_us, error) ||
-	    !check_options(&options.run, error) ||
 	    !check_directory(options.arguments, !once, error) ||
 	    (address && !session_listen(&session, address, error)))
 		return EXIT_USAGE;

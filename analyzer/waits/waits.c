@@ -5,9 +5,8 @@
 #include "timeline/graph.h"
 
 #define STREAM_WAITS_LIMIT 1024
-/* Smaller copies are mostly set-up, and smaller uploads are never weights. */
+/* Smaller copies are mostly set-up. */
 #define RATED_MIN_BYTES (1 << 20)
-#define STREAMED_MIN_BYTES 32768
 /* What the host computes from activations is at most this many times their size. */
 #define ROUND_TRIP_GROWTH 16
 
@@ -158,8 +157,6 @@ static struct stream_waits *row_for(struct waits *waits, struct stream_waits key
 	struct stream_waits *all = (struct stream_waits *)waits->streams->data;
 	size_t count = waits->streams->len;
 
-	if (count >= STREAM_WAITS_LIMIT)
-		key.stream = key.event_stream = UINT32_MAX;
 	for (size_t i = 0; i < count; i++) {
 		size_t at = waits->latest + i;
 		struct stream_waits *row = &all[at < count ? at : at - count];
@@ -169,6 +166,10 @@ static struct stream_waits *row_for(struct waits *waits, struct stream_waits key
 			waits->latest = row - all;
 			return row;
 		}
+	}
+	if (count >= STREAM_WAITS_LIMIT && key.stream != UINT32_MAX) {
+		key.stream = key.event_stream = UINT32_MAX;
+		return row_for(waits, key);
 	}
 	g_array_append_val(waits->streams, key);
 	return &g_array_index(waits->streams, struct stream_waits, count);

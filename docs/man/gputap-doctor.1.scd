@@ -25,7 +25,7 @@ setting and leaves no file.
 
 # EXIT STATUS
 
-1 if there is a problem that would keep an engine from being recorded, else 0.
+1 if there is a problem that would keep an engine from being recorded, 2 for bad usage, else 0.
 
 # SEE ALSO
 

@@ -312,7 +312,7 @@ enum loss_field { LOSS_CAUSE };
 
 enum loss_cause {
 	LOSS_RING_FULL = 0,    /* records dropped: no room in, or no ring for, the thread */
-	LOSS_WRITE_FAILED = 1, /* records that could not be written to the file */
+	LOSS_WRITE_FAILED = 1, /* a full ring while writes failed; damage, if converted */
 	LOSS_MARK_UNREAD = 2,  /* marks whose device time was never read */
 	LOSS_UNHOOKED = 3, /* entry points that the shim had to pass through unseen; text: which */
 	LOSS_RECAP_FULL = 4, /* records from before a gap that there was no room to keep */

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#define SETTING_DEFAULT_OUT "gputap-logs"
 #define SETTING_LEAST_LOG_BYTES (64 << 10)
 #define SETTING_WHOLE_SHARE 1e15
 #define SETTING_SHARE_HINT "a share of run time such as 0.2% or 0.002"

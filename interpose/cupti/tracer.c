@@ -29,7 +29,7 @@ static int64_t waited_since_ns;
 static bool reported, watching_exit;
 static bool released; /* CUPTI is free for others */
 
-bool tracer_is_on(void)
+static bool tracer_is_on(void)
 {
 	return shared_load(state) == STATE_ON;
 }
@@ -146,7 +146,7 @@ void tracer_prepare(struct thread *thread, const struct vendor_api *vendor)
 /* The driver calls under one runtime call may share a number, and the first gets all their time. */
 uint32_t tracer_take_number(struct thread *thread, uint32_t heard)
 {
-	if (!heard || heard == thread->last_number || !tracer_is_on())
+	if (heard == thread->last_number || !tracer_is_on())
 		return 0;
 	if (!shared_load(watching_exit) && !shared_swap(watching_exit, true))
 		collector_watch_exit();

@@ -16,8 +16,6 @@ struct tracer_costs {
 
 extern struct tracer_costs tracer_costs __attribute__((visibility("hidden")));
 
-bool tracer_is_on(void);
-
 /* Call before each call of the program's. The first ones wait, for a time, until it has started. */
 void tracer_prepare(struct thread *thread, const struct vendor_api *vendor);
 

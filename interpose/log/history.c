@@ -3,6 +3,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "gputap/order.h"
+
 /* As many as show the analyzer that a pass, and not a loader, has used an allocation. */
 #define LAUNCHES_PER_WRITE 8
 #define MOST_ROUNDS 4
@@ -43,7 +45,7 @@ static int region_compare(const void *first, const void *second)
 
 static int address_compare(const void *a, const void *b)
 {
-	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+	return ORDER((uintptr_t)a, (uintptr_t)b);
 }
 
 static void address_free(void *address)

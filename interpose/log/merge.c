@@ -108,12 +108,6 @@ static void merge_find_spans(struct merge *merge)
 	qsort(merge->spans, merge->span_count, sizeof(*merge->spans), span_compare);
 }
 
-static size_t entry_bytes(const struct ring_entry *entry)
-{
-	return ring_entry_bytes((size_t)entry->field_count + entry->pointer_count,
-				entry->text_bytes);
-}
-
 /* Finds the lane's next entry; false if it has none. The rest of a block that makes no sense is
  * given up, and counted as one loss. */
 static bool merge_load_lane(struct merge *merge, struct lane *lane)
@@ -123,7 +117,7 @@ static bool merge_load_lane(struct merge *merge, struct lane *lane)
 		size_t left = lane->span->end - *offset;
 		const struct ring_entry *entry = (const void *)(lane->span->block + *offset);
 
-		if (left >= sizeof(*entry) && entry_bytes(entry) <= left &&
+		if (left >= sizeof(*entry) && ring_entry_size(entry) <= left &&
 		    entry->field_count <= RING_MAX_FIELDS) {
 			lane->entry = entry;
 			lane->end_ticks = entry->end_ticks;
@@ -298,7 +292,7 @@ size_t merge_advance(struct merge *merge)
 		return 0;
 	}
 
-	size_t bytes = entry_bytes(lane->entry);
+	size_t bytes = ring_entry_size(lane->entry);
 
 	merge->progress.last_end_ns = merge->record.end_ns;
 	merge->progress.positions[lane->span->index].offset += bytes;

@@ -129,10 +129,15 @@ static inline struct ring_entry *ring_reserve(struct ring_thread *thread, uint16
 	return entry;
 }
 
+static inline size_t ring_entry_size(const struct ring_entry *entry)
+{
+	return ring_entry_bytes((size_t)entry->field_count + entry->pointer_count,
+				entry->text_bytes);
+}
+
 static inline void ring_commit(struct ring_thread *thread, const struct ring_entry *entry)
 {
-	thread->used += ring_entry_bytes((size_t)entry->field_count + entry->pointer_count,
-					 entry->text_bytes);
+	thread->used += ring_entry_size(entry);
 	atomic_store_explicit(thread->published, thread->used, memory_order_release);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cupti/tracer.h"
+#include "gputap/settings.h"
 #include "log/write-guard.h"
 #include "recorder/anonymous.h"
 #include "recorder/budget.h"
@@ -17,6 +18,7 @@
 #include "recorder/graph.h"
 #include "recorder/kernel.h"
 #include "recorder/memory.h"
+#include "recorder/rank.h"
 #include "recorder/run-id.h"
 #include "recorder/stack.h"
 #include "recorder/stream.h"
@@ -31,15 +33,29 @@ static bool given_up;
 static char unhooked[32][64];
 static size_t unhooked_count;
 
-void session_complain(const char *format, ...)
+static bool topic_is_new(const void *topic)
 {
-	static bool complained;
+	static const void *said[32];
+
+	for (size_t i = 0; i < ARRAY_LENGTH(said); i++) {
+		const void *known = shared_load(said[i]);
+
+		if (!known && shared_replace(said[i], &known, topic))
+			return true;
+		if (known == topic)
+			break;
+	}
+	return false;
+}
+
+void session_complain_of(const void *topic, const char *format, ...)
+{
 	int kept_errno = errno;
 	struct write_guard guard;
 	char cause[768];
 	va_list arguments;
 
-	if (shared_swap(complained, true))
+	if (!topic_is_new(topic))
 		return;
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
@@ -128,7 +144,7 @@ static void session_start(void)
 
 	struct rank rank = rank_find();
 	struct ring_options options = {
-		.directory = directory && *directory ? directory : "gputap-logs",
+		.directory = directory && *directory ? directory : SETTING_DEFAULT_OUT,
 		.run = run,
 		.rank = rank.index,
 		.rank_count = rank.count,

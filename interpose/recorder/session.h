@@ -35,8 +35,11 @@ void session_stop(void);
  * Keeps errno. */
 bool session_write_out(void);
 
-/* Says on stderr what went wrong, if nothing has been said before. Keeps errno. */
-void session_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Says on stderr what went wrong, once for each topic, which is any constant address. Keeps errno.
+ */
+void session_complain_of(const void *topic, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+#define session_complain(format, ...) session_complain_of(format, format, ##__VA_ARGS__)
 
 /* Reports an entry point whose calls will go unseen, once there is a log to report it in. */
 void session_note_unhooked(const char *name);

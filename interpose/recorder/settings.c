@@ -9,7 +9,7 @@
 
 static void setting_refuse(const char *name, const char *text, const char *wanted)
 {
-	session_complain("%s=%s is not %s; using the default", name, text, wanted);
+	session_complain_of(name, "%s=%s is not %s; using the default", name, text, wanted);
 }
 
 static int64_t setting_quantity(const char *name, bool (*parse)(const char *, int64_t *),
@@ -39,6 +39,8 @@ int setting_choice(const char *name, const char *choices)
 
 struct settings settings_read(void)
 {
+	/* Only checked: the log's clock reads it itself. */
+	setting_choice("GPUTAP_CLOCK", "default or monotonic");
 	return (struct settings){
 		.delay_ns =
 			setting_quantity("GPUTAP_DELAY", setting_parse_time, SETTING_TIME_HINT, 0),

@@ -1,4 +1,5 @@
-/* Access to variables that several threads touch without a lock. Both are plain moves on x86-64. */
+/* Access to variables that several threads touch without a lock. Loads and stores are plain moves
+ * on x86-64. */
 #pragma once
 
 #include <pthread.h>

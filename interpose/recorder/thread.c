@@ -74,11 +74,6 @@ void threads_forget(void)
 	pthread_setspecific(exit_key, NULL);
 }
 
-static size_t entry_bytes(const struct ring_entry *entry)
-{
-	return ring_entry_bytes((size_t)entry->field_count + entry->pointer_count, 0);
-}
-
 static struct ring_entry *spill_at(struct thread *thread, size_t offset)
 {
 	return (struct ring_entry *)((char *)thread->spill + offset);
@@ -89,7 +84,7 @@ static void spill_newest(struct thread *thread)
 	if (!thread->newest)
 		return;
 
-	size_t bytes = entry_bytes(thread->newest);
+	size_t bytes = ring_entry_size(thread->newest);
 
 	if (thread->newest_in_ring)
 		memcpy(spill_at(thread, thread->spill_bytes), thread->newest, bytes);
@@ -100,14 +95,14 @@ static void spill_newest(struct thread *thread)
 void thread_flush_spill(struct thread *thread, uint64_t end_ticks)
 {
 	spill_newest(thread);
-	for (size_t at = 0; at < thread->spill_bytes; at += entry_bytes(spill_at(thread, at))) {
+	for (size_t at = 0; at < thread->spill_bytes; at += ring_entry_size(spill_at(thread, at))) {
 		const struct ring_entry *staged = spill_at(thread, at);
 		struct ring_entry *entry = ring_reserve(
 			&thread->ring, staged->type, staged->field_count, staged->pointer_count, 0);
 
 		if (!entry)
 			continue;
-		memcpy(entry, staged, entry_bytes(staged));
+		memcpy(entry, staged, ring_entry_size(staged));
 		entry->begin_ticks = thread->begin_ticks;
 		entry->end_ticks = end_ticks;
 		ring_commit(&thread->ring, entry);
@@ -122,7 +117,7 @@ struct ring_entry *thread_stage_in_spill(struct thread *thread, enum record_type
 		.type = type, .field_count = field_count, .pointer_count = most_pointers};
 
 	spill_newest(thread);
-	if (thread->spill_bytes + entry_bytes(&head) > sizeof(thread->spill))
+	if (thread->spill_bytes + ring_entry_size(&head) > sizeof(thread->spill))
 		thread_flush_spill(thread, ticks_now());
 	thread->newest = spill_at(thread, thread->spill_bytes);
 	thread->newest_in_ring = false;
@@ -135,7 +130,7 @@ uint32_t thread_part_flag(struct thread *thread, enum op_kind kind, uint32_t fla
 {
 	if (kind != thread->kind || flags & FLAG_FAILED)
 		return FLAG_PART;
-	for (size_t at = 0; at < thread->spill_bytes; at += entry_bytes(spill_at(thread, at))) {
+	for (size_t at = 0; at < thread->spill_bytes; at += ring_entry_size(spill_at(thread, at))) {
 		uint64_t *staged = &spill_at(thread, at)->word[CALL_FLAGS];
 
 		if ((*staged & (FLAG_FAILED | FLAG_PART)) == FLAG_FAILED) {

@@ -9,9 +9,11 @@ import json
 import random
 import re
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import analyzer, host, hta, serving, tracers, truth
@@ -355,6 +357,23 @@ def test_an_earlier_run_among_the_inputs_is_not_replaced(build, tmp_path):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_an_earlier_trace_that_is_named_is_not_replaced(build, tmp_path):
+    old = tracers.write_kineto(tmp_path / "old.json", run_of())
+    new = tracers.write_kineto(tmp_path / "new.json", run_of(start=90_000_000_000_000))
+    before = contents(tmp_path)
+    done = analyzer.gputap(build, "export", "-f", "sqlite", "-o", old, old, new)
+    assert "it is an input" in done.stderr
+    assert contents(tmp_path) == before
+
+
+def test_a_later_part_of_the_log_is_not_replaced(build, tmp_path):
+    logs = shutil.copytree(Path(__file__).parents[1] / "fixtures/version-1.1", tmp_path / "logs")
+    before = contents(logs)
+    done = analyzer.gputap(build, "export", "-f", "gputap", "-o", max(logs.glob("*.gputap")), logs)
+    assert "it is an input" in done.stderr
+    assert contents(logs) == before
 
 
 @pytest.mark.parametrize("form", FORMATS)

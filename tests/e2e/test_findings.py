@@ -198,6 +198,12 @@ def test_a_deep_model_is_no_storm_and_hides_none(build, tmp_path, more, storms):
     assert list(map(int, found)) == storms
 
 
+def test_a_long_prefill_hides_no_fault_of_decode(build, tmp_path):
+    options = f"{ROOMY} --generate 24 --step-delay-us 3000 --fat-prefill-us 10000000"
+    _, findings = profile(build, tmp_path, options)
+    assert [(f["finding"], f["phase"]) for f in findings] == [("turnaround", "decode")]
+
+
 def test_copies_inside_a_graph_are_not_passed_as_healthy(build, tmp_path):
     profile(build, tmp_path, f"{ROOMY} --generate 8 --offload 2 --graphs")
     assert "was not attributed" in analyzer.gputap(build, "report", tmp_path / "logs").stdout

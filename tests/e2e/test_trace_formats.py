@@ -128,6 +128,27 @@ def test_real_traces_convert_without_a_change(build, tmp_path, name):
         assert records(build, log) == records(build, real(name))
 
 
+def test_a_capture_into_a_graph_begins_a_capture(build, tmp_path):
+    call = span("cuda_runtime", "cudaStreamBeginCaptureToGraph", 1000, 2000, correlation=1)
+    (tmp_path / "trace").write_text(json.dumps([call, span("kernel", "k", 3000, 4000)]))
+    assert "capture_begin" in [r.get("purpose") for r in records(build, tmp_path / "trace")]
+
+
+def test_no_place_to_unpack_is_told(build, tmp_path):
+    plain = tracers.write_nsys_sqlite(tmp_path / "plain", run_of())
+    (tmp_path / "packed").write_bytes(gzip.compress(plain.read_bytes()))
+    env = {"TMPDIR": str(tmp_path / "none")}
+    done = analyzer.gputap(build, "report", tmp_path / "packed", env=env)
+    assert done.returncode == 2
+    assert "packed: cannot unpack it" in done.stderr and "set TMPDIR" in done.stderr
+
+
+def test_dump_heeds_no_variable_of_the_analysis(build, tmp_path):
+    path = tracers.write_kineto(tmp_path / "trace", run_of())
+    assert analyzer.gputap(build, "dump", path, env={"GPUTAP_SKIP": "x"}).returncode == 0
+    assert analyzer.gputap(build, "report", path, env={"GPUTAP_SKIP": "x"}).returncode == 2
+
+
 def test_memory_is_for_operations_not_text(build, tmp_path):
     if host.sanitizer_runtimes(build):
         pytest.skip("the sanitizers need more memory than the limit")

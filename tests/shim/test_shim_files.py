@@ -84,6 +84,14 @@ def test_a_directory_that_may_not_be_written_to(runner):
     assert re.fullmatch(NAMES_THE_LOGS, done.stderr) and not list(runner.out.iterdir())
 
 
+def test_bad_settings_do_not_hide_that_nothing_is_recorded(runner):
+    runner.out.write_text("a file")
+    done = runner.start(HOST, "plain", 20, GPUTAP_SITES="name", GPUTAP_CLOCK="monotonik")
+    assert (done.returncode, done.stdout) == (0, plain_output(20))
+    for text in ("GPUTAP_SITES=name", "GPUTAP_CLOCK=monotonik", "recording nothing"):
+        assert done.stderr.count(text) == 1
+
+
 @pytest.mark.parametrize("limit", [0, 4096, 1 << 20])
 def test_a_limit_on_the_size_of_files(runner, limit):
     """Going past it raises a signal that would end the host."""

@@ -7,9 +7,7 @@ const BAR_KINDS = [
   { color: "compute", row: "kernels", plural: "kernels" },
   { color: "copy_wait", row: "copies", plural: "copies" },
   { color: "call", row: "calls", plural: "calls" },
-  { color: "call", row: "calls", plural: "calls" },
   { color: "sync", row: "calls", plural: "calls" },
-  { color: "call", row: "calls", plural: "calls" },
 ];
 const ROW = { pitch: 38, height: 20, top: 26 };
 const LETTER_WIDTH = 6.2;
