@@ -184,6 +184,7 @@ static inline void front_expect(struct front *front, int layer, int64_t change_n
 
 	struct change *at = ++front->soonest;
 
+	/* Field by field: one load of two fields that were just stored stalls. */
 	for (; at[-1].at_ns < change_ns; at--) {
 		at->at_ns = at[-1].at_ns;
 		at->layer = at[-1].layer;

@@ -204,6 +204,7 @@ int verb_ab(int argc, char **argv, GError **error)
 	int status = EXIT_USAGE;
 
 	if (judging_parse(&judging, syntax, argc, argv, error) && check_counts(error) &&
+	    options_check_names(&judging.options, error) &&
 	    split_commands(&trial, judging.options.arguments, error) &&
 	    make_directory(&trial, error))
 		status = compare_commands(&trial, &judging, error);

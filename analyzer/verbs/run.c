@@ -216,7 +216,8 @@ int verb_run(int argc, char **argv, GError **error)
 	};
 	struct options options;
 
-	if (!options_parse(&options, &syntax, argc, argv, error) || !prepare_environment(error))
+	if (!options_parse(&options, &syntax, argc, argv, error) ||
+	    !options_check_names(&options, error) || !prepare_environment(error))
 		return EXIT_USAGE;
 
 	int64_t since_ns = g_get_real_time() * 1000;

@@ -86,16 +86,6 @@ static bool parse_model(const char *path, struct model *model, GError **error)
 	return false;
 }
 
-/* Before an engine has run for nothing. */
-static bool check_kernel_names(const char *path, GError **error)
-{
-	struct roles *roles = path ? roles_new(path, error) : NULL;
-
-	if (roles)
-		roles_free(roles);
-	return roles || !path;
-}
-
 static const char *or_variable(const char *option, const char *variable)
 {
 	const char *text = option ? option : g_getenv(variable);
@@ -157,8 +147,7 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 	if (!syntax->analyses)
 		return true;
 	run->without_baseline = options->format != FORMAT_JSON;
-	return check_kernel_names(run->kernel_names, error) &&
-	       parse_count("skip", or_variable(skip, "GPUTAP_SKIP"), "steps", &run->skip, error) &&
+	return parse_count("skip", or_variable(skip, "GPUTAP_SKIP"), "steps", &run->skip, error) &&
 	       parse_count("accepted-tokens", or_variable(accepted, "GPUTAP_ACCEPTED_TOKENS"),
 			   "tokens", &run->accepted_tokens, error) &&
 	       parse_bandwidth(or_variable(peak, "GPUTAP_PEAK_BANDWIDTH"), &run->peak_bandwidth,
@@ -170,6 +159,16 @@ bool options_parse(struct options *options, const struct syntax *syntax, int arg
 	       parse_cache_type(or_variable(cache, "GPUTAP_KV_TYPE"), &run->cache_element_bytes,
 				error) &&
 	       parse_model(or_variable(model, "GPUTAP_MODEL"), &run->model, error);
+}
+
+bool options_check_names(const struct options *options, GError **error)
+{
+	struct roles *roles = roles_new(options->run.kernel_names, error);
+
+	if (!roles)
+		return false;
+	roles_free(roles);
+	return true;
 }
 
 struct run *options_analyse(const struct options *options, GError **error)

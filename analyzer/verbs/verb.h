@@ -35,6 +35,10 @@ struct syntax {
 bool options_parse(struct options *options, const struct syntax *syntax, int argc, char **argv,
 		   GError **error);
 
+/* Reads --kernel-names ahead of time, for a verb that would find its fault only after an engine has
+ * run. */
+bool options_check_names(const struct options *options, GError **error);
+
 /* Analyses the newest run among the arguments. */
 struct run *options_analyse(const struct options *options, GError **error);
 

@@ -223,6 +223,7 @@ int verb_watch(int argc, char **argv, GError **error)
 
 	if (!options_parse(&options, &syntax, argc, argv, error) ||
 	    !parse_interval(interval, &session.interval_us, error) ||
+	    !options_check_names(&options, error) ||
 	    !check_directory(options.arguments, !once, error) ||
 	    (address && !session_listen(&session, address, error)))
 		return EXIT_USAGE;

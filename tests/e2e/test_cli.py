@@ -257,6 +257,18 @@ def test_users_extend_the_kernel_names(build, log, tmp_path, text):
     assert "experts" in metrics["decode.weight_bytes_per_step"]["reason"]
 
 
+def test_kernel_names_may_come_through_a_pipe(build, log):
+    arguments = ("report", "--kernel-names", "/dev/stdin", "-f", "json", log)
+    done = analyzer.gputap(build, *arguments, input="[collective]\ntest = *add_residual*\n")
+    assert json.loads(done.stdout)["metrics"]["decode.ledger.compute.collective"]["value"] != 0
+
+
+def test_ab_finds_bad_kernel_names_before_it_runs_anything(build, tmp_path):
+    arguments = ("ab", "--kernel-names", "nowhere.ini", "touch ran", "touch ran")
+    assert_refused(analyzer.gputap(build, *arguments, cwd=tmp_path), "nowhere.ini")
+    assert not list(tmp_path.iterdir())
+
+
 def test_every_figure_says_how_it_was_got(build, log):
     metrics = analyzer.metrics(build, log)
     manual = "".join(page.read_text() for page in (host.ROOT / "docs").glob("*.md"))

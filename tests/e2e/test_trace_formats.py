@@ -130,8 +130,8 @@ def test_real_traces_convert_without_a_change(build, tmp_path, name):
 
 def test_a_capture_into_a_graph_begins_a_capture(build, tmp_path):
     call = span("cuda_runtime", "cudaStreamBeginCaptureToGraph", 1000, 2000, correlation=1)
-    (tmp_path / "trace").write_text(json.dumps([call, span("kernel", "k", 3000, 4000)]))
-    assert "capture_begin" in [r.get("purpose") for r in records(build, tmp_path / "trace")]
+    path = events_file(tmp_path, call, span("kernel", "k", 3000, 4000))
+    assert "capture_begin" in [r.get("purpose") for r in records(build, path)]
 
 
 def test_no_place_to_unpack_is_told(build, tmp_path):
