@@ -161,7 +161,7 @@ def test_a_truncated_log_reports_what_it_holds(build, tmp_path, long_log):
     assert "truncated" in analyzer.gputap(build, "report", path).stdout
 
 
-def test_a_short_log_cut_in_half_still_reports(build, tmp_path, log):
+def test_a_short_log_that_lacks_its_end_still_reports(build, tmp_path, log):
     path = tmp_path / "cut.gputap"
     path.write_bytes(log.read_bytes()[: log.stat().st_size * 9 // 10])
     report = analyzer.report(build, path)

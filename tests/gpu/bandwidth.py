@@ -47,6 +47,7 @@ def report_utilization(session, metrics, counted):
     texts = (f"{name} {'none' if v is None else f'{v:.1%}'}" for name, v in figures.items())
     summary = f"{', '.join(texts)}; the counter, read apart, {counted:.1%}"
     session.record("DRAM utilization", "measured", summary, gputap=figures, counter=counted)
-    if (logged := figures["dram_utilization"]) is not None:
-        summary = f"gputap {logged:.1%}, read apart {counted:.1%}"
-        session.judge("DRAM counter", abs(logged - counted) <= 0.05, summary, is_timed=True)
+    logged = figures["dram_utilization"]
+    summary = f"gputap {'none' if logged is None else f'{logged:.1%}'}, read apart {counted:.1%}"
+    holds = logged is not None and abs(logged - counted) <= 0.05
+    session.judge("DRAM counter", holds, summary, is_timed=True)

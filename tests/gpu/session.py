@@ -165,7 +165,7 @@ class Session:
         """With the shim if `logs` is given. `on_cpu` keeps a rehearsal off the simulator."""
         if self.is_rehearsal and not on_cpu:
             return host.simulated(self.build, logs, **truth.UNMOVED_WEIGHTS)
-        env = {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+        env = host.plain_environment()
         if logs:
             env |= {"LD_PRELOAD": host.preload(self.build), "GPUTAP_OUT": str(logs)}
         return env | {"HF_HUB_OFFLINE": "1"}

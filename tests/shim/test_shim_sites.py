@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from shim_support import CUDA_HOME, HERE, R
-from support import analyzer
+from support import analyzer, host
 
 STORM = HERE / "programs/storm.cc"
 FREE_CALLS = {"GPUTAP_SIM_CALL_NS": 0}
@@ -30,7 +30,7 @@ def compile_storm(runner, *options, compiler="c++"):
 
 def sites(runner, kind="launch", **variables):
     """Each such call that has a site, with the frames of that."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")} | variables
+    env = host.plain_environment() | variables
     done = analyzer.gputap(runner.build, "dump", "--format", "json", runner.out, env=env)
     assert done.returncode == 0, done.stderr
     stacks, site, found = {}, None, []

@@ -1,12 +1,13 @@
 """Runs the analyzer."""
 
 import json
-import os
 import subprocess
+
+from support.host import plain_environment
 
 
 def gputap(build, *arguments, env=None, **options):
-    env = env or {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+    env = env or plain_environment()
     argv = [str(a) for a in (build / "analyzer/gputap", *arguments)]
     return subprocess.run(argv, env=env, capture_output=True, text=True, timeout=120, **options)
 

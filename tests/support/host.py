@@ -27,9 +27,13 @@ def preload(build, *more, shim=True):
     return ":".join(map(str, [*sanitizer_runtimes(build), *libraries, *more]))
 
 
+def plain_environment():
+    return {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+
+
 def simulated(build, logs=None, **variables):
     """An environment with the simulated GPU, and with the shim if `logs` names its directory."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+    env = plain_environment()
     env["LD_LIBRARY_PATH"] = str(build / "tests/sim")
     env["LD_PRELOAD"] = preload(build, shim=logs is not None)
     if logs is not None:

@@ -6,9 +6,9 @@ PARTS = ("compute", "copy_wait", "host", "gputap", "residual")
 
 
 def assert_adds_up(metrics):
-    for window in (
-        name[: -len(".ledger.compute")] for name in metrics if name.endswith(".ledger.compute")
-    ):
+    windows = [n.removesuffix(".ledger.compute") for n in metrics if n.endswith(".ledger.compute")]
+    assert windows
+    for window in windows:
         parts = {part: metrics[f"{window}.ledger.{part}"]["value"] for part in PARTS}
         assert min(parts.values()) >= 0
         assert sum(parts.values()) == pytest.approx(metrics[f"{window}.time"]["value"], abs=1e-9)

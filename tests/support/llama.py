@@ -135,13 +135,9 @@ class Server:
                 prompt_tokens += in_prompt[sequence]
             yield prompt_tokens, count - prompt_tokens
 
-    def sequential(self, requests, pause_s=0.0):
+    def sequential(self, requests):
         """Sends each (prompt, generate) when the one before has been answered."""
-        timings = []
-        for request in requests:
-            time.sleep(pause_s)
-            timings.append(self.complete(*request))
-        return timings
+        return [self.complete(*request) for request in requests]
 
     def overlapping(self, requests):
         """Sends each (prompt, generate) when the one before has produced its first token.

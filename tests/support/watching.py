@@ -2,7 +2,6 @@
 
 import contextlib
 import http.client
-import os
 import re
 import shutil
 import signal
@@ -11,7 +10,7 @@ import time
 
 import pytest
 
-from support.host import CACHE
+from support.host import CACHE, plain_environment
 
 TIMEOUT_S = 120
 SAMPLE = re.compile(r"(\w+)\{(.*)\} (\S+)")
@@ -100,7 +99,7 @@ class Watch:
 @contextlib.contextmanager
 def watch(build, directory, *options):
     argv = [build / "analyzer/gputap", "watch", "--listen", 0, "--interval", 0.1, *options]
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GPUTAP_")}
+    env = plain_environment()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*map(str, argv), directory], env=env, **pipes) as process:
         try:
